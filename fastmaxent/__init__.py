@@ -1,0 +1,30 @@
+"""Fast, certified maximum-entropy (logistic regression) models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastmaxent.core.config import show_config
+    from fastmaxent.estimators.logistic import LogisticRegression
+    from fastmaxent.model.model import Model
+
+__version__ = "0.1.0"
+__all__ = ["LogisticRegression", "Model", "show_config"]
+
+# Names load on first use, so that predicting never pays for importing scikit-learn.
+_HOMES = {
+    "LogisticRegression": "estimators.logistic",
+    "Model": "model.model",
+    "show_config": "core.config",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""The checked matrix view, threads, and the choice of kernels."""

@@ -1,0 +1,54 @@
+"""Keeps BLAS on one thread during fits: the threads are ours, and their sums have a fixed order."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before the search)
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_holders: list[int] = []  # the thread of each fit that is running
+_earlier: list[tuple[Any, int]] = []
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """The setting is process-wide, so the last of overlapping holders restores it."""
+    try:
+        with _lock:
+            _holders.append(threading.get_ident())
+            if len(_holders) == 1:
+                _earlier[:] = [(library, library.num_threads) for library in _libraries()]
+                for library in _libraries():
+                    library.set_num_threads(1)
+        yield
+    finally:
+        with _lock:
+            _holders.remove(threading.get_ident())
+            _restore_if_free()
+
+
+@cache
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _restore_if_free() -> None:
+    while _earlier and not _holders:
+        library, n_threads = _earlier.pop()
+        library.set_num_threads(n_threads)
+
+
+def _forget_other_threads() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
+    _restore_if_free()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

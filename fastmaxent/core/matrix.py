@@ -1,0 +1,59 @@
+"""The view of a matrix that the kernels read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.threads import Split
+from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.core.weights import SparseWeights, Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Row i is the entries from `starts[i]` to `stops[i]`, in arrays that may be the caller's.
+
+    The kernels trust it: users' matrices come through `checks.checked_matrix`.
+    """
+
+    starts: Integers
+    stops: Integers
+    columns: Integers | None  # None: every row is dense
+    values: Array | None  # float32 or float64; None: all ones
+    n_columns: int
+    n_entries: int
+    n_threads: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts)
+
+    @property
+    def is_dense(self) -> bool:
+        return self.columns is None
+
+    def take(self, rows: Integers) -> Matrix:
+        """A view of some rows. No entry is copied."""
+        starts, stops = self.starts[rows], self.stops[rows]
+        return replace(self, starts=starts, stops=stops, n_entries=int((stops - starts).sum()))
+
+    def work(self, width: int = 1) -> float:
+        """The cost of one product with `width` vectors, in non-zeros visited."""
+        return (self.n_entries * (0.4 if self.is_dense else 1) + 4 * self.n_rows) * (1 + width / 8)
+
+    def split(self, width: int = 1, scratch: int = 0) -> Split:
+        """Ranges of rows for such a product. Each worker must repay `scratch` numbers of its own."""
+        affordable = max(1, int(self.work(width) / (scratch + 1)))
+        return Split(self.n_rows, self.work(width), min(self.n_threads, affordable))
+
+    def scores(self, weights: Weights, intercept: Floats) -> Floats:
+        """self @ weights + intercept"""
+        sparse = isinstance(weights, SparseWeights)
+        kernel = kernels.products.score_sparse if sparse else kernels.products.score
+        out = np.empty((self.n_rows, len(intercept)))
+        self.split(len(intercept)).map(partial(kernel, self, weights, intercept, out))
+        return out

@@ -1,0 +1,74 @@
+"""Runs nogil kernels over ranges, on threads that last as long as one call.
+
+Each range has a fixed worker and results combine in a fixed order, so bits never depend on timing.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastmaxent.core.types import Floats
+
+T = TypeVar("T")
+
+# Work is counted in non-zeros visited: about a nanosecond each.
+THREAD_START = 100_000
+LONGEST_CALL = 30_000_000  # Python sees Ctrl-C only between kernel calls
+RANGES_A_WORKER = 4  # evens out rows that are sorted by length
+
+
+class Split:
+    """The ranges of a job of `n_items`, dealt out to as many threads as its `work` repays."""
+
+    def __init__(self, n_items: int, work: float, n_threads: int) -> None:
+        # Threads start one by one: time is about workers * start + work / workers.
+        self.n_workers = max(1, min(n_threads, n_items, math.isqrt(int(work / THREAD_START))))
+        each = RANGES_A_WORKER if self.n_workers > 1 else 1
+        each = max(each, math.ceil(work / (LONGEST_CALL * self.n_workers)))
+        n_ranges = max(1, min(n_items, each * self.n_workers))
+        self.bounds = [n_items * part // n_ranges for part in range(n_ranges + 1)]
+
+    def map(self, task: Callable[[int, int], T]) -> list[T]:
+        """`task(start, stop)` for each range."""
+        if len(self.bounds) == 2:
+            return [task(*self.bounds)]
+        return self.run(lambda _, start, stop: task(start, stop))
+
+    def sum(self, task: Callable[[Floats, int, int], None], shape: tuple[int, ...]) -> Floats:
+        """All that `task(out, start, stop)` adds to `out`, of which each worker has its own."""
+        total, *others = sums = [np.zeros(shape) for _ in range(self.n_workers)]
+        self.run(lambda worker, start, stop: task(sums[worker], start, stop))
+        for other in others:
+            total += other
+        return total
+
+    def run(self, task: Callable[[int, int, int], T]) -> list[T]:
+        """`task(worker, start, stop)` for each range."""
+        results: list[Any] = [None] * (len(self.bounds) - 1)
+        failures: list[BaseException] = []
+
+        def work(worker: int) -> None:
+            try:
+                for part in range(worker, len(results), self.n_workers):
+                    if not failures:
+                        results[part] = task(worker, self.bounds[part], self.bounds[part + 1])
+            except BaseException as failure:
+                failures.append(failure)
+
+        helpers = [threading.Thread(target=work, args=(w,)) for w in range(1, self.n_workers)]
+        try:
+            for helper in helpers:
+                helper.start()
+            work(0)
+            for helper in helpers:
+                helper.join()
+        except BaseException as failure:
+            failures.append(failure)
+            for helper in filter(threading.Thread.is_alive, helpers):
+                helper.join()
+        if failures:
+            raise failures[0]
+        return results

@@ -1,0 +1,58 @@
+"""Weights of shape (columns, width): a plain array, or sparse when most are zero."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from fastmaxent.core.types import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class SparseWeights:
+    """Column j has `values[bounds[j]:bounds[j + 1]]`, for those places of `classes`."""
+
+    bounds: Integers
+    classes: Integers
+    values: Floats
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.bounds) - 1, self.width
+
+
+Weights: TypeAlias = Floats | SparseWeights
+
+
+def from_entries(
+    columns: Integers, classes: Integers, values: Floats, shape: tuple[int, int]
+) -> Weights:
+    """With one score a row, an array is both smaller and faster."""
+    if shape[1] == 1:
+        weights = np.zeros(shape)
+        weights[columns, 0] = values
+        return weights
+    order = np.flatnonzero(values)
+    order = order[np.argsort(columns[order], kind="stable")]
+    counts = np.bincount(columns[order] + 1, minlength=shape[0] + 1)
+    bounds = np.cumsum(counts, dtype=np.int64)
+    return SparseWeights(bounds, classes[order].astype(np.int32), values[order], shape[1])
+
+
+def entries(weights: Weights) -> tuple[Integers, Integers, Floats]:
+    """The columns, classes and values of the non-zero weights."""
+    if isinstance(weights, SparseWeights):
+        columns = np.repeat(np.arange(weights.shape[0]), np.diff(weights.bounds))
+        return columns, weights.classes, weights.values
+    places = np.flatnonzero(weights.ravel() != 0)
+    return *np.divmod(places, weights.shape[1]), weights.ravel()[places]
+
+
+def as_array(weights: Weights) -> Floats:
+    if not isinstance(weights, SparseWeights):
+        return weights
+    array = np.zeros(weights.shape)
+    columns, classes, values = entries(weights)
+    array[columns, classes] = values
+    return array

@@ -1,0 +1,1 @@
+"""The scikit-learn faces: each states a problem and keeps its result."""

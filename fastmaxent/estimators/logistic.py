@@ -1,0 +1,208 @@
+"""LogisticRegression, as a scikit-learn estimator."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
+from sklearn.utils import check_random_state
+
+from fastmaxent.core.machine import thread_count
+from fastmaxent.core.types import Array, Floats
+from fastmaxent.model.model import Model
+from fastmaxent.training.driver import Status
+from fastmaxent.training.fit import fit
+from fastmaxent.training.options import Options, Progress
+
+WARNINGS = {
+    Status.OUT_OF_STEPS: (
+        "The fit reached max_iter={max_iter} with a gap of {gap:.2g}, above tol={tol:g}. "
+        "Raise max_iter or tol{advice}."
+    ),
+    Status.STALLED: (
+        "The fit could not bring its gap of {gap:.2g} down to tol={tol:g}. "
+        "Raise tol or lower C{advice}."
+    ),
+    Status.SEPARATED: (
+        "The data show separation: the features tell some classes apart without error, so without "
+        "a penalty the best weights are infinite. These are finite, and their size is arbitrary. "
+        "Add a penalty, with a finite C."
+    ),
+}
+
+
+class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Logistic regression for two classes, and softmax for more, with a certified optimum.
+
+    Minimises, with an intercept that is never penalised::
+
+        C * sum(weights * losses) + l1_ratio * sum(|w|) + (1 - l1_ratio) / 2 * sum(w ** 2)
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the loss against the penalty. `inf` means no penalty.
+    alpha : float, optional
+        The penalty's strength per row, instead of C: `C = 1 / (alpha * sum(weights))`.
+    l1_ratio : float, default=0.0
+        0 is L2, 1 is L1, and anything between is the elastic net.
+    fit_intercept : bool, default=True
+    class_weight : dict or "balanced", optional
+        Multiplies the sample weights. "balanced" gives every class the same total.
+    solver : {"auto", "dual", "cd", "newton", "newton-cg"}, default="auto"
+        "auto" chooses, and switches when a solver is slow. The optimum is the same.
+    tol : float, default=1e-4
+        A fit that ends without a warning has an objective within this share of the optimum.
+    max_iter : int, default=1000
+        The most steps, over all solvers.
+    warm_start : bool, default=False
+        Start from the last fit, if it had the same classes and number of columns.
+    n_jobs : int, optional
+        Threads. None and -1 mean every core that this process may use.
+    random_state : int, RandomState or None, default=0
+        Seeds the order in which solvers visit rows and columns.
+    verbose : bool, default=False
+        Show a progress bar on standard error.
+    callback : function, optional
+        Called with each new entry of `history_`. Returning True ends the fit.
+
+    Attributes
+    ----------
+    model_ : Model
+        The immutable trained model.
+    coef_, intercept_, classes_, n_features_in_, feature_names_in_
+        As in scikit-learn, and read-only.
+    objective_ : float
+        The objective of `coef_` and `intercept_`; without a penalty, the weighted sum of losses.
+    gap_ : float
+        A proven bound on `objective_ / optimum - 1`; without a penalty, an estimate.
+    history_ : list of (iteration, solver, objective, gap, seconds)
+        A named tuple for each step.
+    n_iter_ : int
+        The number of steps.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        alpha: float | None = None,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        solver: str = "auto",
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+        callback: Callable[[Progress], object] | None = None,
+    ) -> None:
+        self.C = C
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.callback = callback
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit a SciPy sparse matrix, an array or a numeric data frame. The input is not changed."""
+        earlier = getattr(self, "model_", None) if self.warm_start else None
+        model, status, history = fit(X, _flat(y), sample_weight, self._options(), earlier)
+        self.model_: Model = model
+        self.history_, self.n_iter_ = history, len(history)
+        self.objective_, self.gap_ = history[-1].objective, history[-1].gap
+        if status in WARNINGS:
+            advice = "" if self.solver == "auto" else ", or use solver='auto'"
+            facts = {"gap": self.gap_, "tol": self.tol, "max_iter": self.max_iter, "advice": advice}
+            warnings.warn(WARNINGS[status].format(**facts), ConvergenceWarning, stacklevel=2)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of `classes_[1]`, one a row; with more classes, a score for each."""
+        return self._model.scores(X, self.n_jobs)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        return self._model.predict(X, self.n_jobs)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities, with columns in the order of `classes_`."""
+        return self._model.predict_proba(X, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Their logarithms, which stay finite however extreme the scores."""
+        return self._model.predict_log_proba(X, self.n_jobs)
+
+    @property
+    def coef_(self) -> Floats:
+        return self._model.coef
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._model.intercept
+
+    @property
+    def classes_(self) -> Array:
+        return self._model.classes
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._model.n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if self._model.feature_names is None:
+            raise AttributeError("feature_names_in_ needs a fit on a frame with named columns.")
+        return self._model.feature_names
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def _options(self) -> Options:
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = (np.random.RandomState() if seed is None else check_random_state(seed)).randint(2**31 - 1)
+        return Options(
+            C=self.C,
+            alpha=self.alpha,
+            l1_ratio=self.l1_ratio,
+            fit_intercept=self.fit_intercept,
+            class_weight=self.class_weight,
+            solver=self.solver,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            n_threads=thread_count(self.n_jobs),
+            seed=int(seed),
+            verbose=self.verbose,
+            callback=self.callback,
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _flat(y: Any) -> Any:
+    """scikit-learn's estimators take a single column of labels, with this warning."""
+    array = np.asarray(y)
+    if array.shape[1:] != (1,):
+        return y
+    message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+    warnings.warn(message, DataConversionWarning, stacklevel=3)
+    return array[:, 0]

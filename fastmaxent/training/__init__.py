@@ -1,0 +1,1 @@
+"""From a checked matrix and labels to a certified Model."""

@@ -1,0 +1,85 @@
+"""Lower bounds on the optimum, by Fenchel duality.
+
+Any probabilities, one set a row, give the bound
+
+    sum(costs * entropy) - conjugate of the penalty at the gradient of their residuals,
+
+provided that they predict each class's total exactly when there is a free intercept. The
+solvers only propose residuals; nothing that they do can make the bound wrong.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.types import Floats
+from fastmaxent.training.problem import Problem
+
+EPSILON = float(np.finfo(np.float64).eps)
+GRADIENT_BLOCK = 2**22  # numbers; more classes than fit are taken in turns
+
+
+class DualPoint:
+    """Takes over `residuals`, and moves them to the nearest that give a bound, if it can."""
+
+    def __init__(self, problem: Problem, residuals: Floats) -> None:
+        self.problem = problem
+        self.residuals = problem.loss.clip(residuals)
+        self.is_feasible = not problem.fit_intercept or self._balance()
+
+    def _balance(self) -> bool:
+        """Tilt every row by one vector: a move that is linear, so it lands exactly."""
+        loss, residuals = self.problem.loss, self.residuals
+        for _ in range(8):
+            tilt, left = self.problem.intercept_step(residuals)
+            spread = np.ptp(tilt) if len(tilt) > 1 else abs(tilt[0])
+            whole = spread < 0.9  # beyond 1, a probability could turn negative
+            loss.predicted(residuals, tilt if whole else tilt * (0.9 / spread), residuals)
+            if whole and np.abs(left).max() <= 1e-13 * (loss.costs @ np.abs(residuals[:, :1]) + np.abs(left).max()).max() + 1e-300:
+                return True
+        return False
+
+    def gradients(self) -> Iterator[tuple[range, Floats]]:
+        """The gradient in the weights, a block of classes at a time."""
+        n_columns, width = self.problem.shape
+        step = max(8, GRADIENT_BLOCK // n_columns // 8 * 8)
+        for first in range(0, width, step):
+            classes = range(first, min(first + step, width))
+            yield classes, self.problem.gradient(self.residuals, classes)
+
+    def bound(self, gradients: Iterable[Floats] | None = None) -> float:
+        """A caller that needs the gradients too passes them through."""
+        if gradients is None:
+            gradients = (block for _, block in self.gradients() if self.is_feasible)
+        penalty, noise = self.problem.penalty, self._rounding_noise()
+        squares = largest = 0.0
+        for block in gradients:
+            if noise is not None:
+                block = np.maximum(np.abs(block) - noise, 0)
+            block_squares, block_largest = kernels.penalties.excess(block, penalty.l1)
+            squares, largest = squares + block_squares, max(largest, block_largest)
+        if not self.is_feasible or not penalty:
+            return -math.inf
+        # Either pay the conjugate, or shrink the residuals until it is zero.
+        bounds = []
+        if penalty.l2:
+            bounds.append(self.problem.loss.entropy(self.residuals, 1) - squares / penalty.l2 / 2)
+        if penalty.l1:
+            shrinkage = penalty.l1 / (penalty.l1 + largest)
+            bounds.append(self.problem.loss.entropy(self.residuals, shrinkage))
+        return max(bounds)
+
+    def _rounding_noise(self) -> Floats | None:
+        """The part of each column's gradient that float64 cannot tell from zero."""
+        lengths = self.problem.column_lengths
+        if lengths is None:
+            return None
+        squares = np.einsum("ij,ij->i", self.residuals, self.residuals)
+        size = math.sqrt(self.problem.loss.costs**2 @ squares)
+        return EPSILON * (16 + math.sqrt(len(squares))) * size * lengths[:, None]
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    return max(objective - bound, 0) / bound if bound > 0 else math.inf

@@ -1,0 +1,112 @@
+"""The one loop over solvers' steps: it stops, switches, records and reports."""
+
+import math
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+from random import Random
+from typing import NamedTuple
+
+from fastmaxent.training.certificate import DualPoint, relative_gap
+from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.plan import SOLVERS, Stage, plan
+from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.line_search import NOISE
+from fastmaxent.training.solvers.protocol import Goal, Step
+
+FULL_PRECISION = 1e-14
+IDLE_STEPS = 6  # a solver that gains nothing in this many can do no better
+
+
+class Status(Enum):
+    CONVERGED = auto()
+    STOPPED = auto()  # by the callback
+    OUT_OF_STEPS = auto()
+    STALLED = auto()
+    SEPARATED = auto()
+
+
+class Outcome(NamedTuple):
+    point: Point
+    gap: float
+    status: Status
+    history: list[Progress]
+
+
+class Driver:
+    """Keeps the best point and the best bound, which need not come from the same step."""
+
+    def __init__(
+        self, problem: Problem, unit: float, options: Options, report: Callable[[Progress], bool]
+    ) -> None:
+        self.problem, self.unit, self.options, self.report = problem, unit, options, report
+        self.bound = -math.inf
+        self.history: list[Progress] = []
+        self.began = time.perf_counter()
+
+    def run(self, start: Point) -> Outcome:
+        stages, is_small = plan(self.problem, self.options.solver)
+        self.best = start
+        del start
+        self.target = FULL_PRECISION if is_small else max(self.options.tol, FULL_PRECISION)
+        for stage in stages:
+            status = self._run_stage(stage)
+            if status is not Status.STALLED:
+                break
+        if not is_small:
+            self.best = self.problem.with_best_intercept(self.best, precision=1e-3)
+        if status is not Status.CONVERGED and self.problem.penalty:
+            own = DualPoint(self.problem, self.best.residuals.copy())
+            self.bound = max(self.bound, own.bound())
+        if status is not Status.SEPARATED and self.gap <= max(self.options.tol, FULL_PRECISION):
+            status = Status.CONVERGED
+        last = self.history[-1]
+        self.history[-1] = self._progress(last.iteration, last.solver)
+        return Outcome(self.best, self.gap, status, self.history)
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.best.objective, self.bound)
+
+    def _run_stage(self, stage: Stage) -> Status:
+        goal = Goal(self.target, Random(self.options.seed))
+        spent, idle = 0.0, 0
+        for step in SOLVERS[stage.solver](self.problem, self.best, goal):
+            objective, gap = self.best.objective, self.gap
+            self._keep(step)
+            self.history.append(self._progress(len(self.history) + 1, stage.solver))
+            should_stop = self.report(self.history[-1])
+            if not self.problem.penalty and self._is_separated(step):
+                return Status.SEPARATED
+            if self.gap <= self.target:
+                return Status.CONVERGED
+            if should_stop:
+                return Status.STOPPED
+            if len(self.history) >= self.options.max_iter:
+                return Status.OUT_OF_STEPS
+            gained = self.gap < 0.999 * gap or self.best.objective < objective * (1 - NOISE)
+            spent, idle = spent + step.work, 0 if gained else idle + 1
+            if idle >= IDLE_STEPS or max(spent, self._work_left(step, gap)) > stage.patience:
+                break
+        return Status.STALLED
+
+    def _keep(self, step: Step) -> None:
+        # A tie goes to the later point: under a tiny C, a whole step may gain less than rounding.
+        if step.point.objective <= self.best.objective * (1 + NOISE):
+            self.best = step.point
+        self.bound = max(self.bound, step.bound) if self.problem.penalty else step.bound
+
+    def _is_separated(self, step: Step) -> bool:
+        if step.separates and self.gap <= max(self.target, 1e-10):
+            return True
+        return bool(self.problem.loss.margins(self.best.scores).min() > 1)
+
+    def _work_left(self, step: Step, earlier_gap: float) -> float:
+        """What the goal would cost at this step's rate."""
+        if not self.gap < earlier_gap < math.inf:
+            return 0
+        return step.work * math.log(self.gap / self.target) / math.log(earlier_gap / self.gap)
+
+    def _progress(self, iteration: int, solver: str) -> Progress:
+        seconds = time.perf_counter() - self.began
+        return Progress(iteration, solver, self.unit * self.best.objective, self.gap, seconds)

@@ -1,0 +1,65 @@
+"""The settings of a batch fit, checked."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+SOLVER_NAMES = ("auto", "dual", "cd", "newton", "newton-cg")
+
+
+class Progress(NamedTuple):
+    """The state of a fit after a step: an entry of `history_`, and the callback's argument."""
+
+    iteration: int
+    solver: str
+    objective: float
+    gap: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Options:
+    C: float
+    alpha: float | None
+    l1_ratio: float
+    fit_intercept: bool
+    class_weight: Mapping[Any, float] | str | None
+    solver: str
+    tol: float
+    max_iter: int
+    n_threads: int
+    seed: int
+    verbose: bool
+    callback: Callable[[Progress], object] | None
+
+    def __post_init__(self) -> None:
+        self._require("C", _within(self.C, 0, math.inf) and self.C > 0, "a positive number")
+        finite_alpha = self.alpha is None or _within(self.alpha, 0, 1e300)
+        self._require("alpha", finite_alpha, "None or a finite number that is not negative")
+        self._require("l1_ratio", _within(self.l1_ratio, 0, 1), "a number from 0 to 1")
+        self._require("fit_intercept", self.fit_intercept in (True, False), "True or False")
+        self._require("solver", self.solver in SOLVER_NAMES, f"one of {SOLVER_NAMES}")
+        self._require("tol", _within(self.tol, 0, math.inf), "a number that is not negative")
+        counts = isinstance(self.max_iter, Integral) and self.max_iter > 0
+        self._require("max_iter", counts, "a positive integer")
+        self._require("callback", self.callback is None or callable(self.callback), "a function")
+        weights = self.class_weight
+        known = weights is None or isinstance(weights, Mapping) or str(weights) == "balanced"
+        self._require("class_weight", known, "None, 'balanced' or a dict of labels and weights")
+        if self.alpha is not None and self.C != 1:
+            raise ValueError(f"Set C or alpha, not both: C={self.C!r} and alpha={self.alpha!r}.")
+
+    def effective_C(self, total_weight: float) -> float:
+        if self.alpha is None:
+            return float(self.C)
+        return 1 / (float(self.alpha) * total_weight) if self.alpha else math.inf
+
+    def _require(self, name: str, holds: bool, what: str) -> None:
+        if not holds:
+            raise ValueError(f"{name} must be {what}, not {getattr(self, name)!r}.")
+
+
+def _within(number: object, lowest: float, highest: float) -> bool:
+    return isinstance(number, Real) and lowest <= float(number) <= highest

@@ -1,0 +1,87 @@
+"""The objective that solvers minimise, and a point with all that is known of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastmaxent.core.matrix import Matrix
+from fastmaxent.core.types import Floats
+from fastmaxent.core.weights import Weights
+from fastmaxent.training import products
+from fastmaxent.training.cholesky import solve_intercept
+from fastmaxent.training.loss import LogLoss
+from fastmaxent.training.penalty import Penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Weights, evaluated in float64 on the user's own values."""
+
+    weights: Weights
+    intercept: Floats
+    scores: Floats
+    residuals: Floats
+    loss: float
+    penalty: float
+
+    @property
+    def objective(self) -> float:
+        return self.loss + self.penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """loss(matrix @ weights + intercept) + penalty(weights)"""
+
+    matrix: Matrix
+    loss: LogLoss
+    penalty: Penalty
+    fit_intercept: bool
+    squared_lengths: Floats  # of the rows
+    column_lengths: Floats | None  # known only where values are large for the penalty
+
+    @property
+    def width(self) -> int:
+        return self.loss.width
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of the weights."""
+        return self.matrix.n_columns, self.width
+
+    def point(self, weights: Weights, intercept: Floats, scores: Floats | None = None) -> Point:
+        if scores is None:
+            scores = products.scores(self.matrix, weights, intercept)
+        loss, residuals = self.loss.evaluate(scores)
+        return Point(weights, intercept, scores, residuals, loss, self.penalty.value(weights))
+
+    def gradient(self, residuals: Floats, classes: range | None = None) -> Floats:
+        """The loss's gradient in the weights."""
+        return products.gradient(self.matrix, self.loss.costs, residuals, classes)
+
+    def intercept_step(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """Newton's step for the intercept alone, and the gradient that it would leave."""
+        totals, hessian = self.loss.costs @ residuals, self.loss.intercept_hessian(residuals)
+        step = -solve_intercept(hessian, totals)
+        return step, totals + hessian @ step
+
+    def with_best_intercept(self, point: Point, precision: float) -> Point:
+        """Newton's method on the intercept, until a step is shorter than `precision`."""
+        for _ in range(10 if self.fit_intercept else 0):
+            step, _ = self.intercept_step(point.residuals)
+            length = np.abs(step).max()
+            if length < precision**2:
+                break
+            step /= max(1, length)
+            scores = point.scores + step
+            loss, residuals = self.loss.evaluate(scores)
+            if loss > point.loss:
+                break
+            point = Point(
+                point.weights, point.intercept + step, scores, residuals, loss, point.penalty
+            )
+            if length < precision:
+                break
+        return point

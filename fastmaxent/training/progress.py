@@ -1,0 +1,45 @@
+"""Tells the user of each step: the progress bar and the callback."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from fastmaxent.training.options import Options, Progress
+
+BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+
+
+@contextmanager
+def reporter(options: Options) -> Iterator[Callable[[Progress], bool]]:
+    """A function to call after each step. It says whether the callback asks to stop."""
+
+    def call_back(progress: Progress) -> bool:
+        return options.callback is not None and bool(options.callback(progress))
+
+    if not options.verbose:
+        yield call_back
+        return
+
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # its monitor thread would outlive the fit
+
+    with Bar(total=1.0, desc="fitting", bar_format=BAR) as bar:
+
+        def show(progress: Progress) -> bool:
+            bar.n = _share_done(progress.gap, options.tol)
+            bar.set_postfix_str(
+                f"{progress.solver} step {progress.iteration}, "
+                f"objective {progress.objective:.7g}, gap {progress.gap:.1e}"
+            )
+            return call_back(progress)
+
+        yield show
+
+
+def _share_done(gap: float, tol: float) -> float:
+    """The gap falls about geometrically, so count its digits."""
+    if gap <= tol:
+        return 1.0
+    return math.log(gap) / math.log(max(tol, 1e-16)) if gap < 1 else 0.0

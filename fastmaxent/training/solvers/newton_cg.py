@@ -1,0 +1,69 @@
+"""Newton's method by preconditioned conjugate gradients: it needs only Hessian products."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fastmaxent.core.types import Floats
+from fastmaxent.training import products
+from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.newton_steps import newton_steps
+from fastmaxent.training.solvers.protocol import Goal, Step
+
+MOST_PRODUCTS = 500
+# The whole diagonal would scatter the many eigenvalues that the penalty alone sets.
+DIAGONAL_SHARE = 0.03
+
+
+def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
+    return newton_steps(problem, start, goal, _direction)
+
+
+def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats, float]:
+    loss, l2 = problem.loss, problem.penalty.l2
+
+    def hessian_times(vector: Floats) -> Floats:
+        changes = products.scores(problem.matrix, vector[:-1], vector[-1])
+        loss.hessian_product(point.residuals, changes, out=changes)
+        product = l2 * vector
+        product[:-1] += problem.gradient(changes)
+        product[-1] = loss.costs @ changes * problem.fit_intercept
+        return product
+
+    curvatures = loss.curvatures(point.residuals)
+    diagonal = np.concatenate([products.squares(problem.matrix, curvatures), [curvatures.sum(0)]])
+    diagonal *= DIAGONAL_SHARE
+    diagonal[:-1] += l2
+    scales = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-250)
+    gradient[:-1] += l2 * point.weights
+    step, n_products = conjugate_gradients(hessian_times, gradient, scales, point.objective)
+    return step, (2 * n_products + 4) * (problem.matrix.work(problem.width) + 4 * step.size)
+
+
+def conjugate_gradients(
+    hessian_times: Callable[[Floats], Floats], gradient: Floats, scales: Floats, objective: float
+) -> tuple[Floats, int]:
+    """The step, solved more exactly as it promises less, and the number of products taken."""
+    step = np.zeros_like(gradient)
+    heading = -scales * gradient
+    first = size = -float(np.vdot(gradient, heading))
+    fall = 0.0
+    for n_products in range(1, MOST_PRODUCTS + 1):
+        bend = hessian_times(heading)
+        curvature = float(np.vdot(heading, bend))
+        if curvature <= 0:
+            break
+        length = size / curvature
+        step += length * heading
+        bend *= length
+        gradient += bend
+        fall += length * size / 2
+        scaled = np.multiply(scales, gradient, out=bend)
+        size, earlier = float(np.vdot(gradient, scaled)), size
+        forcing = min(max(math.sqrt(fall / objective), 1e-4), 0.1)
+        if size <= forcing * first and n_products * length * earlier / 2 <= 3 * forcing * fall:
+            break
+        heading *= size / earlier
+        heading -= scaled
+    return step, n_products

@@ -1,0 +1,48 @@
+"""The iteration that Newton's method follows, however its direction is found."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from fastmaxent.core.types import Floats
+from fastmaxent.core.weights import as_array
+from fastmaxent.training import products
+from fastmaxent.training.certificate import DualPoint
+from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.line_search import Direction, estimated_bound, search, separates
+from fastmaxent.training.solvers.protocol import Goal, Step
+
+# From the loss's gradient, which it may overwrite, to a step and the work that it took.
+# Both have a last row for the intercept.
+FindDirection: TypeAlias = Callable[[Problem, Point, Floats], tuple[Floats, float]]
+
+
+def newton_steps(
+    problem: Problem, start: Point, goal: Goal, find_direction: FindDirection
+) -> Iterator[Step]:
+    weights = as_array(start.weights)
+    if problem.width > 1 and not problem.penalty.l1:  # the optimum sums to zero over the classes
+        weights = weights - weights.mean(axis=1, keepdims=True)
+    point = replace(start, weights=weights, penalty=problem.penalty.value(weights))
+    while True:
+        totals = problem.loss.costs @ point.residuals * problem.fit_intercept
+        gradient = np.concatenate([problem.gradient(point.residuals), totals[None]])
+        step, work = find_direction(problem, point, gradient)
+        changes = products.scores(problem.matrix, step[:-1], step[-1])
+        direction = Direction(step[:-1], step[-1], changes)
+        move = search(problem, point, direction)
+        is_separated = separates(problem, direction)
+        if not problem.penalty:
+            bound = estimated_bound(move.point, move.decrement)
+        elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
+            # The residuals that the step predicts are as good as a further step.
+            bound = DualPoint(problem, problem.loss.predicted(point.residuals, changes, changes)).bound()
+        else:
+            bound = -math.inf
+        point = move.point
+        yield Step(point, bound, work, is_separated)
+        if not move.length or move.decrement < 1e-20 * point.objective:
+            return

@@ -1,0 +1,25 @@
+"""What the driver gives a solver, and what it gets back."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import NamedTuple, TypeAlias
+
+from fastmaxent.training.problem import Point, Problem
+
+
+class Goal(NamedTuple):
+    """The driver decides when to stop. `tol` only tells a solver how much effort is worthwhile."""
+
+    tol: float
+    random: Random
+
+
+class Step(NamedTuple):
+    point: Point
+    bound: float  # on the optimum, from below; an estimate when there is no penalty
+    work: float  # in non-zeros visited
+    separates: bool = False  # the step found a direction in which the loss falls for ever
+
+
+# A solver ends by itself only when it can do no better.
+Solver: TypeAlias = Callable[[Problem, Point, Goal], Iterator[Step]]
