@@ -1,12 +1,14 @@
-"""A seeded shuffle that keeps no state."""
+"""Seeded random orders, from the high bits of Knuth's linear congruential generator."""
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from core.arrays cimport int32s
+import numpy as np
+
+from core.arrays cimport floats, int32s
 
 
 def shuffle(order, uint64_t seed):
-    """Fisher-Yates, in place, on the high bits of Knuth's linear congruential generator."""
+    """Fisher-Yates, in place."""
     cdef int32_t* items = int32s(order)
     cdef Py_ssize_t i, j, size = len(order)
     with nogil:
@@ -14,3 +16,24 @@ def shuffle(order, uint64_t seed):
             seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
             j = ((seed >> 32) * (i + 1)) >> 32
             items[i], items[j] = items[j], items[i]
+
+
+def draw(visits, uint64_t seed):
+    """A shuffled list that names i `visits[i]` times, a fraction being rounded at random."""
+    cdef const float* wanted = floats(visits)
+    cdef Py_ssize_t i, n, size = 0, n_items = len(visits)
+    cdef int64_t owed = seed >> 48  # in 65,536ths, so that no rounding can overrun `order`
+    for i in range(n_items):
+        size += <int32_t>(wanted[i] * 65536)
+    order = np.empty(((size + owed) >> 16) + 2, np.int32)
+    cdef int32_t* items = int32s(order)
+    with nogil:
+        size = 0
+        for i in range(n_items):
+            owed += <int32_t>(wanted[i] * 65536)
+            items[size] = items[size + 1] = i  # the usual counts need no branch
+            for n in range(size + 2, owed >> 16):
+                items[n] = i
+            size = owed >> 16
+    shuffle(order[:size], seed)
+    return order[:size]

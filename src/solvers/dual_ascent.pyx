@@ -37,6 +37,7 @@ cdef struct Dual:
     double* intercept
     float* gaps
     double bias  # the square of the constant column that carries the intercept
+    double l2
     Py_ssize_t width
     Py_ssize_t padded
 
@@ -47,7 +48,7 @@ def ascend(state, order):
     cdef Dual dual = Dual(
         rows_of(problem.matrix), int32s(problem.loss.labels), doubles(state.costs),
         doubles(problem.squared_lengths), doubles(state.residuals), doubles(state.intercept),
-        floats(state.gaps), state.bias, len(state.intercept), weights.shape[1],
+        floats(state.gaps), state.bias, problem.penalty.l2, len(state.intercept), weights.shape[1],
     )
     scratch = np.zeros(SCRATCH_VECTORS * dual.padded, weights.dtype)
     if is_single(weights):
@@ -109,9 +110,8 @@ cdef inline void _update_logistic(const Dual* dual, Py_ssize_t i, real* weights)
         error = target - logit - stiffness * (wrong - before)
         if fabs(error) <= min(0.2 * fabs(first_error), 0.2) + 1e-9:
             break
-    dual.gaps[i] = (
-        dual.costs[i] / 2 * (wrong - before) * first_error * (1 + stiffness * wrong * (1 - wrong))
-    )
+    error = first_error * (1 + stiffness * wrong * (1 - wrong))
+    dual.gaps[i] = dual.l2 * dual.costs[i] * fabs((wrong - before) * error) / 2
     moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
     dual.residuals[i] = sign * wrong
     dual.intercept[0] += dual.bias * moved
@@ -137,7 +137,7 @@ cdef inline void _update_softmax(
         scores, before, <real>(cost * (dual.squared_lengths[i] + dual.bias)), <int>width,
         <int>padded, after, scratch + 4 * padded,
     )
-    dual.gaps[i] = cost * gap
+    dual.gaps[i] = dual.l2 * dual.costs[i] * gap
     # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
     after[label] = 0
     after[label] = -total(after, padded)
@@ -187,6 +187,6 @@ cdef inline real _settle(
         if miss * (one + stiffness) < <real>0.2:
             break
     for k in range(padded):
-        change = q[k] - before[k]
-        errors[k] = change * change * (one + stiffness * q[k]) * (one + stiffness * q[k]) / (q[k] + before[k] + floor)
+        change = (q[k] - before[k]) * (one + stiffness * q[k])
+        errors[k] = change * change / (q[k] + max(before[k], floor))
     return total(errors, padded)
