@@ -39,8 +39,14 @@ class Split:
 
     def sum(self, task: Callable[[Floats, int, int], None], shape: tuple[int, ...]) -> Floats:
         """All that `task(out, start, stop)` adds to `out`, of which each worker has its own."""
-        total, *others = sums = [np.zeros(shape) for _ in range(self.n_workers)]
-        self.run(lambda worker, start, stop: task(sums[worker], start, stop))
+        total, *others = sums = [np.empty(shape) for _ in range(self.n_workers)]
+
+        def add(worker: int, start: int, stop: int) -> None:
+            if start == self.bounds[worker]:
+                sums[worker].fill(0)  # adding to np.zeros would fault on each page twice
+            task(sums[worker], start, stop)
+
+        self.run(add)
         for other in others:
             total += other
         return total

@@ -1,13 +1,20 @@
 """One view of a matrix's rows, sparse or dense, and the products of a row with weights.
 
-`column` and `value` branch on the layout. The test is the same for a whole row, so the
-compiler moves it out of each loop and emits one loop a layout.
+The hot loops are compiled once for each type of entry, and chosen once a row.
 """
 
 from libc.stdint cimport int32_t, int64_t
 
 from core.arrays cimport doubles, floats, int32s, int64s, is_single
-from core.simd cimport add_scaled, dot, dot_mixed, prefetch, real
+from core.simd cimport add_scaled, dot, dot_mixed, prefetch, real, total
+
+ctypedef fused entry:
+    float
+    double
+    char  # stands for a row of ones
+
+cdef enum:
+    GATHER = 512
 
 
 cdef struct Row:
@@ -60,85 +67,148 @@ cdef inline double value(Row row, Py_ssize_t p) noexcept nogil:
 
 cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t offset
-    if start:
-        for offset in range(0, size, 64):
-            prefetch(<const char*>start + offset)
-        prefetch(<const char*>start + size - 1)
+    for offset in range(0, size, 64):
+        prefetch(<const char*>start + offset)
+    prefetch(<const char*>start + size - 1)
 
 
 cdef inline void prefetch_row(Row row) noexcept nogil:
     """Fetch the head of a row; the hardware follows a long one by itself."""
-    cdef Py_ssize_t size = min(row.size, 128)
-    prefetch_bytes(row.columns, size * sizeof(int32_t))
-    prefetch_bytes(row.doubles, size * sizeof(double))
-    prefetch_bytes(row.floats, size * sizeof(float))
+    cdef Py_ssize_t size = min(row.size, 384)
+    if row.columns:
+        prefetch_bytes(row.columns, size * sizeof(int32_t))
+    if row.doubles:
+        prefetch_bytes(row.doubles, size * sizeof(double))
+    if row.floats:
+        prefetch_bytes(row.floats, size * sizeof(float))
+
+
+cdef inline double entry_at(const entry* values, Py_ssize_t p) noexcept nogil:
+    return 1 if entry is char else values[p]
 
 
 cdef inline double row_dot(Row row, const real* weights) noexcept nogil:
     """row . weights"""
-    cdef real a = 0, b = 0, c = 0, d = 0  # four sums hide the latency of each
-    cdef Py_ssize_t p, whole = row.size & ~3
+    if row.doubles:
+        return _dot(row, row.doubles, weights)
+    if row.floats:
+        return _dot(row, row.floats, weights)
+    return _dot(row, <char*>NULL, weights)
+
+
+cdef inline real _dot(Row row, const entry* values, const real* weights) noexcept nogil:
+    cdef real gathered[GATHER]
+    cdef real result = 0
+    cdef Py_ssize_t p, size, first = 0
     if not row.columns:
-        if real is float:
-            if row.floats:
-                return dot(row.floats, weights, row.size)
-            return dot_mixed(weights, row.doubles, row.size)
-        else:
-            if row.floats:
-                return dot_mixed(row.floats, weights, row.size)
-            return dot(row.doubles, weights, row.size)
-    for p in range(0, whole, 4):
-        a += <real>value(row, p) * weights[row.columns[p]]
-        b += <real>value(row, p + 1) * weights[row.columns[p + 1]]
-        c += <real>value(row, p + 2) * weights[row.columns[p + 2]]
-        d += <real>value(row, p + 3) * weights[row.columns[p + 3]]
-    for p in range(whole, row.size):
-        a += <real>value(row, p) * weights[row.columns[p]]
-    return (a + b) + (c + d)
+        return _dense_dot(values, weights, row.size)
+    # A loop that only fetches keeps more cache misses in flight than one that also multiplies.
+    while row.size - first > 32:
+        size = min(row.size - first, GATHER)
+        for p in range(size):
+            gathered[p] = weights[row.columns[first + p]]
+        result += _dense_dot(values + first, &gathered[0], size)
+        first += size
+    for p in range(first, row.size):
+        result += <real>entry_at(values, p) * weights[row.columns[p]]
+    return result
+
+
+cdef inline real _dense_dot(const entry* a, const real* b, Py_ssize_t size) noexcept nogil:
+    if entry is char:
+        return total(b, size)
+    elif entry is real:
+        return dot(a, b, size)
+    elif entry is float:
+        return dot_mixed(a, b, size)
+    else:
+        return dot_mixed(b, a, size)
 
 
 cdef inline void row_add(Row row, real scale, real* weights) noexcept nogil:
     """weights += scale * row"""
+    if row.doubles:
+        _add(row, row.doubles, scale, weights)
+    elif row.floats:
+        _add(row, row.floats, scale, weights)
+    else:
+        _add(row, <char*>NULL, scale, weights)
+
+
+cdef inline void _add(Row row, const entry* values, real scale, real* weights) noexcept nogil:
     cdef Py_ssize_t p
-    for p in range(row.size):
-        weights[column(row, p)] += scale * <real>value(row, p)
+    if row.columns:
+        for p in range(row.size):
+            weights[row.columns[p]] += scale * <real>entry_at(values, p)
+    else:
+        for p in range(row.size):
+            weights[p] += scale * <real>entry_at(values, p)
 
 
-cdef inline void _block(
-    Row row, real* weights, Py_ssize_t width, real* vector, bint spread, Py_ssize_t lanes
+cdef inline Py_ssize_t _block(
+    Row row, const entry* values, real* weights, Py_ssize_t width, real* vector, bint spread,
+    Py_ssize_t lanes,
 ) noexcept nogil:
-    """`lanes` is a constant at each call, which keeps `held` in vector registers."""
-    cdef real held[32]
-    cdef Py_ssize_t p, k
-    for k in range(lanes):
-        held[k] = vector[k]
+    """`lanes` is a constant at each call, which keeps the classes in vector registers."""
+    cdef real low[16]
+    cdef real high[16]
+    cdef Py_ssize_t p, k, n_low = min(lanes, 16), n_high = lanes - n_low
+    cdef real* own
+    cdef real x
+    for k in range(n_low):
+        low[k] = vector[k]
+    for k in range(n_high):
+        high[k] = vector[16 + k]
     for p in range(row.size):
+        own, x = weights + column(row, p) * width, entry_at(values, p)
         if spread:
-            add_scaled(weights + column(row, p) * width, <real>value(row, p), &held[0], lanes)
+            add_scaled(own, x, &low[0], n_low)
+            add_scaled(own + 16, x, &high[0], n_high)
         else:
-            add_scaled(&held[0], <real>value(row, p), weights + column(row, p) * width, lanes)
+            add_scaled(&low[0], x, own, n_low)
+            add_scaled(&high[0], x, own + 16, n_high)
     if not spread:
-        for k in range(lanes):
-            vector[k] = held[k]
+        for k in range(n_low):
+            vector[k] = low[k]
+        for k in range(n_high):
+            vector[16 + k] = high[k]
+    return lanes
+
+
+cdef inline void _cover(
+    Row row, const entry* values, real* weights, Py_ssize_t width, real* vector, bint spread
+) noexcept nogil:
+    """Cover `width` classes with the widest blocks that fit."""
+    cdef Py_ssize_t left, k = 0
+    while k < width:
+        left = width - k
+        if left >= 32:
+            k += _block(row, values, weights + k, width, vector + k, spread, 32)
+        elif left >= 24:
+            k += _block(row, values, weights + k, width, vector + k, spread, 24)
+        elif left >= 20:
+            k += _block(row, values, weights + k, width, vector + k, spread, 20)
+        elif left >= 16:
+            k += _block(row, values, weights + k, width, vector + k, spread, 16)
+        elif left >= 8:
+            k += _block(row, values, weights + k, width, vector + k, spread, 8)
+        elif left >= 4:
+            k += _block(row, values, weights + k, width, vector + k, spread, 4)
+        elif left >= 2:
+            k += _block(row, values, weights + k, width, vector + k, spread, 2)
+        else:
+            k += _block(row, values, weights + k, width, vector + k, spread, 1)
 
 
 cdef inline void _blocks(
     Row row, real* weights, Py_ssize_t width, real* vector, bint spread
 ) noexcept nogil:
-    """Cover `width` classes with blocks whose sizes are powers of two."""
-    cdef Py_ssize_t k
-    for k in range(0, width & ~31, 32):
-        _block(row, weights + k, width, vector + k, spread, 32)
-    if width & 16:
-        _block(row, weights + (width & ~31), width, vector + (width & ~31), spread, 16)
-    if width & 8:
-        _block(row, weights + (width & ~15), width, vector + (width & ~15), spread, 8)
-    if width & 4:
-        _block(row, weights + (width & ~7), width, vector + (width & ~7), spread, 4)
-    if width & 2:
-        _block(row, weights + (width & ~3), width, vector + (width & ~3), spread, 2)
-    if width & 1:
-        _block(row, weights + (width & ~1), width, vector + (width & ~1), spread, 1)
+    if row.doubles:
+        _cover(row, row.doubles, weights, width, vector, spread)
+    elif row.floats:
+        _cover(row, row.floats, weights, width, vector, spread)
+    else:
+        _cover(row, <char*>NULL, weights, width, vector, spread)
 
 
 cdef inline void row_gather(

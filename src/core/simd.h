@@ -9,6 +9,7 @@
 
 #define FM_INLINE static inline __attribute__((always_inline))
 #define FM_PRAGMA(text) _Pragma(#text)
+#define FM_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define fm_prefetch(address) __builtin_prefetch(address)
 
 FM_INLINE uint64_t fm_bits(double x) { uint64_t bits; memcpy(&bits, &x, 8); return bits; }
@@ -57,35 +58,73 @@ FM_INLINE float fm_log_float(float x) {
     return k * 0.69314718f + s * ((2 + s2 * (2.f / 3)) + s2 * s2 * (2.f / 5 + s2 * (2.f / 7)));
 }
 
-/* The second term gives back what rounding 1 + x lost. */
+/* For x >= 0. The second term gives back what rounding 1 + x lost. */
 FM_INLINE double fm_log1p(double x) {
     double sum = 1 + x;
-    return fm_log_double(sum) + (x - (sum - 1)) * (sum > 0.5 && sum < 2 ? 2 - sum : 0);
+    return fm_log_double(sum) + (x - (sum - 1)) * FM_MAX(2 - sum, 0);
 }
 
-/* Reductions, whose order the compiler may only change when told to. */
-#define FM_REDUCTIONS(T)                                                                   \
-    FM_INLINE T fm_sum_##T(const T *x, ptrdiff_t n) {                                      \
-        T total = 0;                                                                       \
-        FM_PRAGMA(omp simd reduction(+ : total))                                           \
-        for (ptrdiff_t i = 0; i < n; i++) total += x[i];                                   \
-        return total;                                                                      \
+/* Reductions name their vectors, since a compiler may not reorder a sum by itself, and told that it
+ * may, it adds the last lanes one by one: on a row of 20 classes, that is most of the time. */
+#ifdef __AVX__
+#define FM_BYTES 32
+#else
+#define FM_BYTES 16
+#endif
+#define FM_VECTOR(T, lanes) T __attribute__((vector_size((lanes) * sizeof(T))))
+
+/* Returns the sum of term(i), in type T. `lanes(i)` is a vector of the terms from i on. */
+#define FM_SUM(T, term, lanes)                                                             \
+    enum { L = FM_BYTES / sizeof(T) };                                                     \
+    typedef FM_VECTOR(T, L) V;                                                             \
+    V a_ = {0}, b_ = {0}, c_ = {0}, d_ = {0};                                              \
+    ptrdiff_t i = 0;                                                                       \
+    if (n >= 4 * L) {                                                                      \
+        for (; i + 4 * L <= n; i += 4 * L) {                                               \
+            a_ += lanes(i), b_ += lanes(i + L);                                            \
+            c_ += lanes(i + 2 * L), d_ += lanes(i + 3 * L);                                \
+        }                                                                                  \
+        a_ = (a_ + b_) + (c_ + d_);                                                        \
     }                                                                                      \
+    for (; i + L <= n; i += L) a_ += lanes(i);                                             \
+    T parts[L], rest = 0;                                                                  \
+    for (int k = 0; k < L; k++) parts[k] = a_[k];                                          \
+    FM_FOLD(parts[k] += parts[k + half])                                                   \
+    for (int k = 0; k < L - 1 && i + k < n; k++) rest += term(i + k);                      \
+    return parts[0] + rest;
+
+/* Combines L `parts` in a tree. */
+#define FM_FOLD(combine)                                                                   \
+    FM_PRAGMA(GCC unroll 4) for (int half = L / 2; half; half /= 2)                        \
+        FM_PRAGMA(GCC unroll 4) for (int k = 0; k < half; k++) combine;
+
+#define FM_LOAD(x, i)                                                                      \
+    ({ FM_VECTOR(__typeof__(*(x) + 0), L) loaded; memcpy(&loaded, (x) + (i), sizeof loaded); \
+       __builtin_convertvector(loaded, V); })
+#define FM_ITEM(i) x[i]
+#define FM_ITEMS(i) FM_LOAD(x, i)
+#define FM_PRODUCT(i) (__typeof__(rest))a[i] * b[i]
+#define FM_PRODUCTS(i) FM_LOAD(a, i) * FM_LOAD(b, i)
+
+#define FM_REDUCTIONS(T)                                                                   \
+    FM_INLINE T fm_sum_##T(const T *x, ptrdiff_t n) { FM_SUM(T, FM_ITEM, FM_ITEMS) }       \
     FM_INLINE T fm_largest_##T(const T *x, ptrdiff_t n) {                                  \
-        T top = x[0];                                                                      \
-        FM_PRAGMA(omp simd reduction(max : top))                                           \
-        for (ptrdiff_t i = 0; i < n; i++) top = x[i] > top ? x[i] : top;                   \
-        return top;                                                                        \
+        enum { L = FM_BYTES / sizeof(T) };                                                 \
+        T parts[L];                                                                        \
+        ptrdiff_t i = 0;                                                                   \
+        for (int k = 0; k < L; k++) parts[k] = x[0];                                       \
+        for (; i + L <= n; i += L) {                                                       \
+            FM_PRAGMA(omp simd)                                                            \
+            for (int k = 0; k < L; k++) parts[k] = FM_MAX(x[i + k], parts[k]);             \
+        }                                                                                  \
+        FM_FOLD(parts[k] = FM_MAX(parts[k + half], parts[k]))                              \
+        for (int k = 0; k < L - 1 && i + k < n; k++) parts[0] = FM_MAX(x[i + k], parts[0]); \
+        return parts[0];                                                                   \
     }
 
 /* The dot product of an A vector and a B vector, summed in T. */
 #define FM_DOT(name, T, A, B)                                                              \
-    FM_INLINE T name(const A *a, const B *b, ptrdiff_t n) {                                \
-        T total = 0;                                                                       \
-        FM_PRAGMA(omp simd reduction(+ : total))                                           \
-        for (ptrdiff_t i = 0; i < n; i++) total += (T)a[i] * (T)b[i];                      \
-        return total;                                                                      \
-    }
+    FM_INLINE T name(const A *a, const B *b, ptrdiff_t n) { FM_SUM(T, FM_PRODUCT, FM_PRODUCTS) }
 
 /* target += scale * x, for arrays that do not overlap. */
 #define FM_ADD_SCALED(T)                                                                   \

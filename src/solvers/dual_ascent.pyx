@@ -5,7 +5,12 @@ With the other rows held, the best q' agrees with the scores that it brings abou
 
     log q' + stiffness * (q' - q) = scores + constant,    stiffness = cost * |x|^2.
 
-Newton's method solves that for log q', which keeps q' positive. Near the optimum one step does.
+Let p be the probabilities that the scores give now. Linearising the logarithm gives
+
+    q' - q = (p - q) / (1 + stiffness * slope),
+
+which is Newton's step near the optimum. Far from it, the steeper of the slopes at p and at q keeps
+the step from overshooting, and a step that moves a score far is followed by another.
 """
 
 from libc.math cimport fabs
@@ -18,14 +23,14 @@ from core.rows cimport (
     Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_dot, row_gather, row_spread,
     rows_of,
 )
-from core.simd cimport dot, exp, largest, log, prefetch, real, total
-from core.softmax cimport sigmoid
+from core.simd cimport dot, exp, largest, prefetch, real, total
 
 cdef enum:
-    NEWTON_STEPS = 40
-    SCRATCH_VECTORS = 8
+    MOST_STEPS = 40
+    SCRATCH_VECTORS = 6
 
-cdef double RAREST = 1e-18  # a probability's floor, far above float32's subnormal numbers
+cdef double SHORT_MOVE = 0.4  # in scores
+cdef double EXTREME = 40  # scores are clipped to it, to stay clear of float32's subnormal numbers
 
 
 cdef struct Dual:
@@ -60,18 +65,15 @@ def ascend(state, order):
 cdef void _ascend(
     const Dual* dual, const int32_t* order, Py_ssize_t size, real* weights, real* scratch
 ) noexcept:
-    cdef Py_ssize_t n
     with nogil:
-        for n in range(size):
-            _look_ahead(dual, order + n, size - n, weights)
-            if dual.width == 1:
-                _update_logistic(dual, order[n], weights)
-            else:
-                _update_softmax(dual, order[n], weights, scratch)
+        if dual.width == 1:
+            _ascend_logistic(dual[0], order, size, weights)
+        else:
+            _ascend_softmax(dual[0], order, size, weights, scratch)
 
 
 cdef inline void _look_ahead(
-    const Dual* dual, const int32_t* order, Py_ssize_t left, const real* weights
+    const Dual* dual, const int32_t* order, Py_ssize_t left, const real* weights, Py_ssize_t padded
 ) noexcept nogil:
     """Rows come in random order, so each step of the chain of addresses is fetched early."""
     cdef Py_ssize_t i, p
@@ -85,108 +87,126 @@ cdef inline void _look_ahead(
     prefetch(dual.squared_lengths + i)
     prefetch(dual.gaps + i)
     prefetch_bytes(dual.residuals + i * dual.width, dual.width * sizeof(double))
-    prefetch_row(row_at(&dual.rows, order[4]))
+    prefetch_row(row_at(&dual.rows, order[3]))
     row = row_at(&dual.rows, order[1])
-    if row.columns:
-        for p in range(min(row.size, 48)):
-            prefetch_bytes(weights + row.columns[p] * dual.padded, dual.padded * sizeof(real))
+    if row.columns and padded == 1:
+        for p in range(min(row.size, 32)):
+            prefetch(weights + row.columns[p])
+    elif row.columns:
+        for p in range(min(row.size, 4096 // padded)):
+            prefetch_bytes(weights + row.columns[p] * padded, padded * sizeof(real))
 
 
-cdef inline void _update_logistic(const Dual* dual, Py_ssize_t i, real* weights) noexcept nogil:
-    """Works on the probability of the wrong class, and on its logit."""
-    cdef Row row = row_at(&dual.rows, i)
-    cdef double sign = 1 - 2 * dual.labels[i]
-    cdef double stiffness = dual.costs[i] * (dual.squared_lengths[i] + dual.bias)
-    cdef double before = min(max(sign * dual.residuals[i], RAREST), 1 - 1e-15)
-    cdef double logit = log(before / (1 - before))
-    cdef double target = sign * (row_dot(row, weights) + dual.intercept[0])
-    cdef double wrong = before, first_error = target - logit, error = first_error, moved
-    cdef int _step
-    for _step in range(NEWTON_STEPS):
-        moved = logit + error / (1 + stiffness * wrong * (1 - wrong))
-        # The equation bends one way on each side of zero; stopping there makes Newton converge.
-        logit = moved if moved * logit >= 0 else 0
-        wrong = sigmoid(logit)
-        error = target - logit - stiffness * (wrong - before)
-        if fabs(error) <= min(0.2 * fabs(first_error), 0.2) + 1e-9:
-            break
-    error = first_error * (1 + stiffness * wrong * (1 - wrong))
-    dual.gaps[i] = dual.l2 * dual.costs[i] * fabs((wrong - before) * error) / 2
-    moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
-    dual.residuals[i] = sign * wrong
-    dual.intercept[0] += dual.bias * moved
-    row_add(row, <real>moved, weights)
-
-
-cdef inline void _update_softmax(
-    const Dual* dual, Py_ssize_t i, real* weights, real* scratch
+cdef void _ascend_logistic(
+    Dual dual, const int32_t* order, Py_ssize_t size, real* weights
 ) noexcept nogil:
-    cdef Row row = row_at(&dual.rows, i)
-    cdef Py_ssize_t k, width = dual.width, padded = dual.padded & ~7, label = dual.labels[i]
-    cdef double* residuals = dual.residuals + i * width
+    """Works on the probability of the wrong class."""
+    cdef Py_ssize_t i, n
+    cdef double sign, stiffness, score, wrong, moved, intercept = dual.intercept[0]
+    cdef Row row
+    for n in range(size):
+        i = order[n]
+        row = row_at(&dual.rows, i)
+        sign = 1 - 2 * dual.labels[i]
+        stiffness = dual.costs[i] * (dual.squared_lengths[i] + dual.bias)
+        score = sign * (row_dot(row, weights) + intercept)
+        _look_ahead(&dual, order + n, size - n, weights, 1)
+        wrong = _settle_two(<real>score, sign * dual.residuals[i], stiffness, dual.gaps + i)
+        moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
+        dual.residuals[i] = sign * wrong
+        dual.gaps[i] *= dual.l2 * dual.costs[i]
+        intercept += dual.bias * moved
+        row_add(row, <real>moved, weights)
+    dual.intercept[0] = intercept
+
+
+cdef inline double _settle_two(real score, double q, double stiffness, float* gap) noexcept nogil:
+    """Return a row's new probability, and note its gap over its cost."""
+    cdef double odds, mass, excess, slope, change
+    cdef int step
+    for step in range(MOST_STEPS):
+        odds = exp(min(max(score, <real>-EXTREME), <real>EXTREME))
+        mass = 1 + odds  # p is odds / mass; multiplying through by mass ** 2 saves a division
+        excess = mass * (odds - q * mass)
+        slope = max(odds, q * (1 - q) * mass * mass)
+        slope = mass * mass / 4 if (q - 0.5) * score < 0 else slope
+        change = excess / (mass * mass + stiffness * slope)
+        if step == 0:
+            gap[0] = excess * excess / (2 * slope * mass * mass)
+        q += change
+        if fabs(stiffness * change) < SHORT_MOVE:
+            break
+        score -= stiffness * change
+    return q
+
+
+cdef void _ascend_softmax(
+    Dual dual, const int32_t* order, Py_ssize_t size, real* weights, real* scratch
+) noexcept nogil:
+    cdef Py_ssize_t i, k, n, label, width = dual.width, padded = dual.padded & ~7
     cdef real* scores = scratch
-    cdef real* before = scratch + padded
-    cdef real* after = scratch + 2 * padded
-    cdef real* moves = scratch + 3 * padded
-    cdef real cost = dual.costs[i], gap
-    for k in range(width):
-        scores[k] = dual.intercept[k]
-        before[k] = residuals[k] + (k == label)
-    row_gather(row, weights, padded, scores)
-    gap = _settle(
-        scores, before, <real>(cost * (dual.squared_lengths[i] + dual.bias)), <int>width,
-        <int>padded, after, scratch + 4 * padded,
-    )
-    dual.gaps[i] = dual.l2 * dual.costs[i] * gap
-    # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
-    after[label] = 0
-    after[label] = -total(after, padded)
-    for k in range(width):
-        moves[k] = cost * <real>(residuals[k] - after[k])
-        residuals[k] = after[k]
-        dual.intercept[k] += dual.bias * moves[k]
-    row_spread(row, moves, padded, weights)
+    cdef real* q = scratch + padded
+    cdef real* moves = scratch + 2 * padded
+    cdef double* residuals
+    cdef real cost, stiffness, rivals
+    cdef Row row
+    for n in range(size):
+        i = order[n]
+        row, label, cost = row_at(&dual.rows, i), dual.labels[i], dual.costs[i]
+        stiffness = cost * (dual.squared_lengths[i] + dual.bias)
+        residuals = dual.residuals + i * width
+        for k in range(width):
+            scores[k] = dual.intercept[k]
+            q[k] = residuals[k] + (k == label)
+        row_gather(row, weights, padded, scores)
+        _look_ahead(&dual, order + n, size - n, weights, padded)
+        dual.gaps[i] = dual.l2 * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
+        # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
+        for k in range(padded):
+            q[k] = q[k] if k != label else 0
+        rivals = total(q, padded)
+        for k in range(width):
+            q[k] = q[k] if k != label else -rivals
+            moves[k] = cost * <real>(residuals[k] - q[k])
+            residuals[k] = q[k]
+            dual.intercept[k] += dual.bias * moves[k]
+        row_spread(row, moves, padded, weights)
 
 
 cdef inline real _settle(
-    const real* scores, const real* before, real stiffness, int width, int padded,
-    real* q, real* scratch,
+    real* scores, real* q, real stiffness, int width, int padded, real* scratch
 ) noexcept nogil:
-    """Solve for a row's new probabilities q, and return its gap over its cost.
+    """Move a row's probabilities q, and return its gap over its cost.
 
-    The Jacobian is diagonal, and the constant follows from sum(q) = 1, so a step is O(classes).
+    The constant in the equation becomes a factor on p, chosen so that q still sums to one.
     """
-    cdef real* logs = scratch
-    cdef real* errors = scratch + padded
-    cdef real* shares = scratch + 2 * padded
-    cdef real* linear = scratch + 3 * padded
-    cdef real one = 1, zero = 0, floor = RAREST, constant, change, top, mass, miss
-    cdef real knee = -log(one + stiffness)  # a class under this log probability is barely stiff
-    cdef int k, _step
+    cdef real* p = scratch
+    cdef real* shares = scratch + padded
+    cdef real* terms = scratch + 2 * padded
+    cdef real one = 1, floor = -EXTREME, gap = 0, top, factor, change
+    cdef int k, step
     for k in range(padded):
-        q[k] = max(before[k], floor) if k < width else zero
-        logs[k] = log(q[k])
-    for _step in range(NEWTON_STEPS):
+        scores[k] = scores[k] if k < width else <real>-1e30
+    for step in range(MOST_STEPS):
+        top = largest(scores, padded)
         for k in range(padded):
-            errors[k] = scores[k] - logs[k] - stiffness * (q[k] - before[k])
-            shares[k] = q[k] / (one + stiffness * q[k])
-        constant = dot(shares, errors, padded) / total(shares, padded)
+            p[k] = exp(max(scores[k] - top, floor))
+        factor = one / total(p, padded)
         for k in range(padded):
-            change = (errors[k] - constant) / (one + stiffness * q[k])
-            linear[k] = q[k] + q[k] * change
-            change = min(change, max(one, knee - logs[k]))
-            logs[k] = max(logs[k] + change, <real>-41.4)
-            q[k] = exp(logs[k]) if k < width else zero
-        mass = one / total(q, padded)
-        top = log(mass)
+            p[k] *= factor
+            shares[k] = one / (one + stiffness * max(p[k], q[k]))
+        if step == 0:
+            for k in range(padded):
+                terms[k] = (p[k] - q[k]) / (p[k] + q[k])
+                terms[k] = terms[k] * (p[k] - q[k])
+            gap = total(terms, padded)
+        factor = dot(q, shares, padded) / dot(p, shares, padded)
+        top = one / max(factor, one)  # a factor over one could overshoot
         for k in range(padded):
-            q[k] *= mass
-            logs[k] += top
-            linear[k] = max(q[k] - linear[k], linear[k] - q[k])
-        miss = total(linear, padded)
-        if miss * (one + stiffness) < <real>0.2:
+            change = top * shares[k] * (factor * p[k] - q[k])
+            q[k] += change
+            scores[k] -= stiffness * change
+            terms[k] = max(change, -change)
+        if stiffness * largest(terms, padded) < SHORT_MOVE:
             break
-    for k in range(padded):
-        change = (q[k] - before[k]) * (one + stiffness * q[k])
-        errors[k] = change * change / (q[k] + max(before[k], floor))
-    return total(errors, padded)
+    return gap

@@ -115,6 +115,6 @@ class Ascent:
 def _aligned_zeros(shape: tuple[int, int], dtype: type) -> Array:
     """Starts on a cache line, so that a column's weights span as few as they can."""
     size = shape[0] * shape[1]
-    room: Array = np.zeros(size + 16, dtype)
+    room: Array = np.full(size + 16, 0, dtype)  # adding to np.zeros faults on each page twice
     first = -room.ctypes.data % 64 // room.itemsize
     return room[first : first + size].reshape(shape)
