@@ -15,7 +15,8 @@ from fastmaxent.core.types import Integers
 def used_columns(columns: Integers, n_columns: int) -> Integers:
     """The distinct `columns`, ascending."""
     if n_columns > 16 * len(columns):
-        return np.unique(columns)
+        ordered = np.sort(columns)  # np.unique hashes, which is several times slower
+        return ordered[np.diff(ordered, prepend=-1) > 0]
     marks = np.zeros(n_columns, np.uint8)
     kernels.survey.mark_columns(columns, marks)
     return np.flatnonzero(marks.view(bool)).astype(np.int32)

@@ -36,7 +36,7 @@ class Matrix:
     def is_dense(self) -> bool:
         return self.columns is None
 
-    def take(self, rows: Integers) -> Matrix:
+    def take(self, rows: Integers | slice) -> Matrix:
         """A view of some rows. No entry is copied."""
         starts, stops = self.starts[rows], self.stops[rows]
         return replace(self, starts=starts, stops=stops, n_entries=int((stops - starts).sum()))

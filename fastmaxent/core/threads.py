@@ -1,11 +1,11 @@
 """Runs nogil kernels over ranges, on threads that last as long as one call.
 
-Each range has a fixed worker and results combine in a fixed order, so bits never depend on timing.
+The ranges are fixed and their results combine in a fixed order, so bits never depend on timing.
 """
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ T = TypeVar("T")
 # Work is counted in non-zeros visited: about a nanosecond each.
 THREAD_START = 100_000
 LONGEST_CALL = 30_000_000  # Python sees Ctrl-C only between kernel calls
-RANGES_A_WORKER = 4  # evens out rows that are sorted by length
+RANGES_A_WORKER = 8  # evens out rows that are sorted by length
 
 
 class Split:
@@ -26,16 +26,17 @@ class Split:
     def __init__(self, n_items: int, work: float, n_threads: int) -> None:
         # Threads start one by one: time is about workers * start + work / workers.
         self.n_workers = max(1, min(n_threads, n_items, math.isqrt(int(work / THREAD_START))))
-        each = RANGES_A_WORKER if self.n_workers > 1 else 1
+        each = min(RANGES_A_WORKER, int(work / THREAD_START / 4)) if self.n_workers > 1 else 1
         each = max(each, math.ceil(work / (LONGEST_CALL * self.n_workers)))
         n_ranges = max(1, min(n_items, each * self.n_workers))
         self.bounds = [n_items * part // n_ranges for part in range(n_ranges + 1)]
 
     def map(self, task: Callable[[int, int], T]) -> list[T]:
-        """`task(start, stop)` for each range."""
+        """`task(start, stop)` for each range, by whichever worker is free."""
         if len(self.bounds) == 2:
             return [task(*self.bounds)]
-        return self.run(lambda _, start, stop: task(start, stop))
+        parts = iter(range(len(self.bounds) - 1))
+        return self._run(lambda _, start, stop: task(start, stop), [parts] * self.n_workers)
 
     def sum(self, task: Callable[[Floats, int, int], None], shape: tuple[int, ...]) -> Floats:
         """All that `task(out, start, stop)` adds to `out`, of which each worker has its own."""
@@ -52,13 +53,19 @@ class Split:
         return total
 
     def run(self, task: Callable[[int, int, int], T]) -> list[T]:
-        """`task(worker, start, stop)` for each range."""
+        """`task(worker, start, stop)` for each range, always by the same worker."""
+        parts = range(len(self.bounds) - 1)
+        return self._run(
+            task, [parts[worker :: self.n_workers] for worker in range(self.n_workers)]
+        )
+
+    def _run(self, task: Callable[[int, int, int], T], shares: Sequence[Iterable[int]]) -> list[T]:
         results: list[Any] = [None] * (len(self.bounds) - 1)
         failures: list[BaseException] = []
 
         def work(worker: int) -> None:
             try:
-                for part in range(worker, len(results), self.n_workers):
+                for part in shares[worker]:
                     if not failures:
                         results[part] = task(worker, self.bounds[part], self.bounds[part + 1])
             except BaseException as failure:

@@ -176,7 +176,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _options(self) -> Options:
         seed = self.random_state
         if not isinstance(seed, Integral):
-            seed = (np.random.RandomState() if seed is None else check_random_state(seed)).randint(2**31 - 1)
+            seed = (np.random.RandomState() if seed is None else check_random_state(seed)).randint(
+                2**31 - 1
+            )
         return Options(
             C=self.C,
             alpha=self.alpha,

@@ -100,7 +100,8 @@ class Model:
         self._check_columns(checked)
         matrix, n_classes = checked.matrix, len(self.classes)
         require_memory(
-            16 * matrix.n_rows * n_classes, f"Scoring {matrix.n_rows:,} rows x {n_classes:,} classes"
+            16 * matrix.n_rows * n_classes,
+            f"Scoring {matrix.n_rows:,} rows x {n_classes:,} classes",
         )
         if self.column_map is not None:
             matrix = self.column_map.apply(matrix)

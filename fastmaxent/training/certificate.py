@@ -9,7 +9,6 @@ solvers only propose residuals; nothing that they do can make the bound wrong.
 """
 
 import math
-from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from fastmaxent.core.types import Floats
 from fastmaxent.training.problem import Problem
 
 EPSILON = float(np.finfo(np.float64).eps)
-GRADIENT_BLOCK = 2**22  # numbers; more classes than fit are taken in turns
 
 
 class DualPoint:
@@ -33,35 +31,25 @@ class DualPoint:
         """Tilt every row by one vector: a move that is linear, so it lands exactly."""
         loss, residuals = self.problem.loss, self.residuals
         for _ in range(8):
-            tilt, left = self.problem.intercept_step(residuals)
+            tilt = self.problem.intercept_step(residuals)
             spread = np.ptp(tilt) if len(tilt) > 1 else abs(tilt[0])
-            whole = spread < 0.9  # beyond 1, a probability could turn negative
-            loss.predicted(residuals, tilt if whole else tilt * (0.9 / spread), residuals)
-            if whole and np.abs(left).max() <= 1e-13 * (loss.costs @ np.abs(residuals[:, :1]) + np.abs(left).max()).max() + 1e-300:
+            is_whole = spread < 0.9  # beyond 1, a probability could turn negative
+            loss.predicted(residuals, tilt if is_whole else tilt * (0.9 / spread), residuals)
+            noise = 1e-12 * math.sqrt(np.vdot(residuals, residuals)) * loss.costs.max()
+            if is_whole and np.abs(loss.costs @ residuals).max() <= noise:
                 return True
         return False
 
-    def gradients(self) -> Iterator[tuple[range, Floats]]:
-        """The gradient in the weights, a block of classes at a time."""
-        n_columns, width = self.problem.shape
-        step = max(8, GRADIENT_BLOCK // n_columns // 8 * 8)
-        for first in range(0, width, step):
-            classes = range(first, min(first + step, width))
-            yield classes, self.problem.gradient(self.residuals, classes)
-
-    def bound(self, gradients: Iterable[Floats] | None = None) -> float:
-        """A caller that needs the gradients too passes them through."""
-        if gradients is None:
-            gradients = (block for _, block in self.gradients() if self.is_feasible)
+    def bound(self) -> float:
+        if not self.is_feasible:
+            return -math.inf
         penalty, noise = self.problem.penalty, self._rounding_noise()
         squares = largest = 0.0
-        for block in gradients:
+        for _, block in self.problem.gradients(self.residuals):
             if noise is not None:
                 block = np.maximum(np.abs(block) - noise, 0)
             block_squares, block_largest = kernels.penalties.excess(block, penalty.l1)
             squares, largest = squares + block_squares, max(largest, block_largest)
-        if not self.is_feasible or not penalty:
-            return -math.inf
         # Either pay the conjugate, or shrink the residuals until it is zero.
         bounds = []
         if penalty.l2:

@@ -142,7 +142,9 @@ def _require_memory(matrix: Matrix, width: int, penalty: Penalty) -> None:
 def _has_repeats(matrix: Matrix) -> bool:
     split = matrix.split(scratch=matrix.n_columns // 8)
     marks = np.zeros((split.n_workers, matrix.n_columns), np.uint8)
-    return any(split.run(lambda worker, a, b: kernels.survey.has_repeats(matrix, marks[worker], a, b)))
+    return any(
+        split.run(lambda worker, a, b: kernels.survey.has_repeats(matrix, marks[worker], a, b))
+    )
 
 
 def _summed(matrix: Matrix) -> sp.csr_array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from fastmaxent.training import products
 from fastmaxent.training.cholesky import solve_intercept
 from fastmaxent.training.loss import LogLoss
 from fastmaxent.training.penalty import Penalty
+
+GRADIENT_BLOCK = 2**22  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +64,21 @@ class Problem:
         """The loss's gradient in the weights."""
         return products.gradient(self.matrix, self.loss.costs, residuals, classes)
 
-    def intercept_step(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Newton's step for the intercept alone, and the gradient that it would leave."""
-        totals, hessian = self.loss.costs @ residuals, self.loss.intercept_hessian(residuals)
-        step = -solve_intercept(hessian, totals)
-        return step, totals + hessian @ step
+    def gradients(self, residuals: Floats) -> Iterator[tuple[range, Floats]]:
+        """The same, a block of classes at a time."""
+        step = max(8, GRADIENT_BLOCK // self.matrix.n_columns // 8 * 8)
+        for first in range(0, self.width, step):
+            classes = range(first, min(first + step, self.width))
+            yield classes, self.gradient(residuals, classes)
+
+    def intercept_step(self, residuals: Floats) -> Floats:
+        """Newton's step for the intercept alone."""
+        return -solve_intercept(self.loss.intercept_hessian(residuals), self.loss.costs @ residuals)
 
     def with_best_intercept(self, point: Point, precision: float) -> Point:
         """Newton's method on the intercept, until a step is shorter than `precision`."""
         for _ in range(10 if self.fit_intercept else 0):
-            step, _ = self.intercept_step(point.residuals)
+            step = self.intercept_step(point.residuals)
             length = np.abs(step).max()
             if length < precision**2:
                 break

@@ -14,12 +14,14 @@ ctypedef fused entry:
     char  # stands for a row of ones
 
 cdef enum:
+    AHEAD = 96  # entries: about one trip to memory
     GATHER = 512
 
 
 cdef struct Row:
     Py_ssize_t size
     const int32_t* columns  # NULL in a dense row
+    const int32_t* upcoming  # `size` columns that are needed soon, for loops to prefetch
     const double* doubles
     const float* floats  # both NULL when every value is 1
 
@@ -27,6 +29,7 @@ cdef struct Row:
 cdef struct Rows:
     const int64_t* starts
     const int64_t* stops
+    int64_t n_stored
     Row entries
 
 
@@ -34,7 +37,8 @@ cdef inline Rows rows_of(object matrix):
     cdef Rows rows
     values = matrix.values
     rows.starts, rows.stops = int64s(matrix.starts), int64s(matrix.stops)
-    rows.entries = Row(0, int32s(matrix.columns), NULL, NULL)
+    rows.entries = Row(0, int32s(matrix.columns), NULL, NULL, NULL)
+    rows.n_stored = len(matrix.columns) if rows.entries.columns else 0
     if is_single(values):
         rows.entries.floats = floats(values)
     else:
@@ -43,10 +47,16 @@ cdef inline Rows rows_of(object matrix):
 
 
 cdef inline Row row_at(const Rows* rows, Py_ssize_t i) noexcept nogil:
+    """For a walk in the order of storage."""
+    return row_before(rows, i, rows.starts[i] + AHEAD)
+
+
+cdef inline Row row_before(const Rows* rows, Py_ssize_t i, int64_t next_entry) noexcept nogil:
     cdef Row row = rows.entries
     cdef int64_t start = rows.starts[i]
     row.size = rows.stops[i] - start
     if row.columns:
+        row.upcoming = row.columns + min(next_entry, rows.n_stored - row.size)
         row.columns += start
     if row.doubles:
         row.doubles += start
@@ -106,10 +116,12 @@ cdef inline real _dot(Row row, const entry* values, const real* weights) noexcep
     while row.size - first > 32:
         size = min(row.size - first, GATHER)
         for p in range(size):
+            prefetch(weights + row.upcoming[first + p])
             gathered[p] = weights[row.columns[first + p]]
         result += _dense_dot(values + first, &gathered[0], size)
         first += size
     for p in range(first, row.size):
+        prefetch(weights + row.upcoming[p])
         result += <real>entry_at(values, p) * weights[row.columns[p]]
     return result
 
@@ -139,6 +151,7 @@ cdef inline void _add(Row row, const entry* values, real scale, real* weights) n
     cdef Py_ssize_t p
     if row.columns:
         for p in range(row.size):
+            prefetch(weights + row.upcoming[p])
             weights[row.columns[p]] += scale * <real>entry_at(values, p)
     else:
         for p in range(row.size):
@@ -160,6 +173,8 @@ cdef inline Py_ssize_t _block(
     for k in range(n_high):
         high[k] = vector[16 + k]
     for p in range(row.size):
+        if row.columns:
+            prefetch_bytes(weights + row.upcoming[p] * width, lanes * sizeof(real))
         own, x = weights + column(row, p) * width, entry_at(values, p)
         if spread:
             add_scaled(own, x, &low[0], n_low)

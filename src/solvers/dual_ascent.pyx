@@ -20,8 +20,8 @@ import numpy as np
 
 from core.arrays cimport doubles, floats, int32s, is_single
 from core.rows cimport (
-    Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_dot, row_gather, row_spread,
-    rows_of,
+    Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_before, row_dot, row_gather,
+    row_spread, rows_of,
 )
 from core.simd cimport dot, exp, largest, prefetch, real, total
 
@@ -72,12 +72,9 @@ cdef void _ascend(
             _ascend_softmax(dual[0], order, size, weights, scratch)
 
 
-cdef inline void _look_ahead(
-    const Dual* dual, const int32_t* order, Py_ssize_t left, const real* weights, Py_ssize_t padded
-) noexcept nogil:
+cdef inline void _look_ahead(const Dual* dual, const int32_t* order, Py_ssize_t left) noexcept nogil:
     """Rows come in random order, so each step of the chain of addresses is fetched early."""
-    cdef Py_ssize_t i, p
-    cdef Row row
+    cdef Py_ssize_t i
     if left <= 8:
         return
     i = order[8]
@@ -88,13 +85,6 @@ cdef inline void _look_ahead(
     prefetch(dual.gaps + i)
     prefetch_bytes(dual.residuals + i * dual.width, dual.width * sizeof(double))
     prefetch_row(row_at(&dual.rows, order[3]))
-    row = row_at(&dual.rows, order[1])
-    if row.columns and padded == 1:
-        for p in range(min(row.size, 32)):
-            prefetch(weights + row.columns[p])
-    elif row.columns:
-        for p in range(min(row.size, 4096 // padded)):
-            prefetch_bytes(weights + row.columns[p] * padded, padded * sizeof(real))
 
 
 cdef void _ascend_logistic(
@@ -106,11 +96,11 @@ cdef void _ascend_logistic(
     cdef Row row
     for n in range(size):
         i = order[n]
-        row = row_at(&dual.rows, i)
+        row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
         sign = 1 - 2 * dual.labels[i]
         stiffness = dual.costs[i] * (dual.squared_lengths[i] + dual.bias)
         score = sign * (row_dot(row, weights) + intercept)
-        _look_ahead(&dual, order + n, size - n, weights, 1)
+        _look_ahead(&dual, order + n, size - n)
         wrong = _settle_two(<real>score, sign * dual.residuals[i], stiffness, dual.gaps + i)
         moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
         dual.residuals[i] = sign * wrong
@@ -152,14 +142,15 @@ cdef void _ascend_softmax(
     cdef Row row
     for n in range(size):
         i = order[n]
-        row, label, cost = row_at(&dual.rows, i), dual.labels[i], dual.costs[i]
+        row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
+        label, cost = dual.labels[i], dual.costs[i]
         stiffness = cost * (dual.squared_lengths[i] + dual.bias)
         residuals = dual.residuals + i * width
         for k in range(width):
             scores[k] = dual.intercept[k]
             q[k] = residuals[k] + (k == label)
         row_gather(row, weights, padded, scores)
-        _look_ahead(&dual, order + n, size - n, weights, padded)
+        _look_ahead(&dual, order + n, size - n)
         dual.gaps[i] = dual.l2 * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
         # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
         for k in range(padded):

@@ -1,44 +1,96 @@
-"""Copies chosen columns out of a matrix that is stored by row."""
+"""The passes that copy chosen columns out of a matrix that is stored by row."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
-from core.arrays cimport floats, int32s, int64s, uint8s
+from core.arrays cimport doubles, floats, int32s, int64s
 from core.rows cimport Row, Rows, column, row_at, rows_of, value
+from core.simd cimport prefetch
 
 cdef enum:
-    BLOCK = 512
+    CACHE_LINE = 16  # entries
 
 
-def advance(matrix, chosen_bits, slots, cursors, out_rows, out_values, Py_ssize_t start, Py_ssize_t stop):
-    """For each entry of a chosen column, move its slot's cursor on, writing the entry under it.
+cdef struct Tally:  # side by side, so that one fetch brings both
+    int32_t count
+    float mass
 
-    Without `out_rows` this counts the entries; without `out_values` they are all ones.
+
+def tally(matrix, costs, double scale, out, Py_ssize_t start, Py_ssize_t stop):
+    """Add to each column's count of non-zeros, and to a sum that is at least cost * scale * |x|."""
+    cdef Rows rows = rows_of(matrix)
+    cdef const double* c = doubles(costs)
+    cdef Tally* tallies = <Tally*>int32s(out)
+    cdef Py_ssize_t i, p
+    cdef double x, weight
+    cdef Tally* own
+    cdef Row row
+    with nogil:
+        for i in range(start, stop):
+            row, weight = row_at(&rows, i), c[i] * scale
+            for p in range(row.size):
+                if row.columns:
+                    prefetch(tallies + row.upcoming[p])
+                x = fabs(value(row, p))
+                own = tallies + column(row, p)
+                own.count += x != 0
+                own.mass += <float>(weight * x) + <float>(1e-6 if x else 0)  # outweighs rounding
+
+
+def lay_out(workers_tallies, out_kept, out_bounds):
+    """List the columns whose mass is over one, and turn each tally into a cursor, in place.
+
+    Within a column, each worker's entries follow the last worker's. The cursors of other columns
+    point to a dump before the first entry. Returns the number of columns kept.
+    """
+    cdef Tally* tallies = <Tally*>int32s(workers_tallies)
+    cdef int32_t* kept = int32s(out_kept)
+    cdef int64_t* bounds = int64s(out_bounds)
+    cdef Py_ssize_t n_workers = workers_tallies.shape[0], n_columns = workers_tallies.shape[1]
+    cdef Py_ssize_t j, worker, n_kept = 0
+    cdef int64_t cursor, end = CACHE_LINE * n_workers
+    cdef Tally* own
+    cdef float mass
+    cdef bint keep
+    with nogil:
+        for j in range(n_columns):
+            mass = 0
+            for worker in range(n_workers):
+                mass += tallies[worker * n_columns + j].mass
+            keep = mass > 1
+            kept[n_kept], bounds[n_kept] = j, end
+            n_kept += keep
+            for worker in range(n_workers):
+                own = tallies + worker * n_columns + j
+                cursor = keep * end + (1 - keep) * CACHE_LINE * worker
+                end += keep * own.count
+                memcpy(own, &cursor, sizeof(cursor))
+        bounds[n_kept] = end
+    return n_kept
+
+
+def copy(matrix, cursors, int64_t first, out, Py_ssize_t start, Py_ssize_t stop):
+    """Write each non-zero under its column's cursor, and move that on.
+
+    A cursor before `first` stays put: overwriting the dump is cheaper than a branch.
     """
     cdef Rows rows = rows_of(matrix)
-    cdef const uint8_t* chosen = uint8s(chosen_bits)
-    cdef const int32_t* slot = int32s(slots)
     cdef int64_t* cursor = int64s(cursors)
-    cdef int32_t* copied_rows = int32s(out_rows)
-    cdef float* copied_values = floats(out_values)
-    cdef Py_ssize_t hits[BLOCK + 1]
-    cdef Py_ssize_t i, j, p, h, first, n_hits
+    cdef int32_t* copied_rows = int32s(out.columns)
+    cdef float* copied_values = floats(out.values)
+    cdef Py_ssize_t i, p
     cdef int64_t place
     cdef Row row
     with nogil:
         for i in range(start, stop):
-            row, first = row_at(&rows, i), 0
-            while first < row.size:
-                n_hits = 0
-                for p in range(first, min(first + BLOCK, row.size)):  # no branch to mispredict
-                    j = column(row, p)
-                    hits[n_hits] = p
-                    n_hits += (chosen[j >> 3] >> (j & 7)) & (row.columns != NULL or value(row, p) != 0)
-                for h in range(n_hits):
-                    j = slot[column(row, hits[h])]
-                    place = cursor[j]
-                    cursor[j] = place + 1
-                    if copied_rows:
-                        copied_rows[place] = i
+            row = row_at(&rows, i)
+            for p in range(row.size):
+                if row.columns:
+                    prefetch(cursor + row.upcoming[p])
+                if value(row, p):
+                    place = cursor[column(row, p)]
+                    cursor[column(row, p)] = place + (place >= first)
+                    copied_rows[place] = i
                     if copied_values:
-                        copied_values[place] = value(row, hits[h])
-                first += BLOCK
+                        copied_values[place] = value(row, p)

@@ -1,66 +1,151 @@
+"""Coordinate descent on a growing working set, for L1 and the elastic net.
+
+A round prices the columns, and sweeps the promising pairs while that is worthwhile. Under L1 a dual
+point needs every |gradient| within l1. Shrinking all residuals for the sake of the worst one gives
+a poor bound, so a copy of the weights first pushes back just the gradients that stick out.
+"""
+
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from fastmaxent.core.types import Floats
-from fastmaxent.core.weights import entries, from_entries
 from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers.column_store import ColumnStore
-from fastmaxent.training.solvers.line_search import estimated_bound, search, separates
-from fastmaxent.training.solvers.protocol import Goal, Step
+from fastmaxent.training.solvers import newton_cg
 from fastmaxent.training.solvers.descent import Descent
-from fastmaxent.training.solvers.working_set import Pairs, price, P
-import time
-V = P("V", 0)
+from fastmaxent.training.solvers.protocol import Goal, Step
+from fastmaxent.training.solvers.working_set import Pricer
+
+MOST_PASSES = 100  # the work of a step, roughly
+MOST_SWEEPS, MOST_REPAIRS = 50, 30
+
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
-    store, point = ColumnStore(problem.matrix), start
-    columns, classes, weights = entries(start.weights)
-    pairs = Pairs(columns, classes, weights, np.zeros(len(weights)))
-    dual = DualPoint(problem, start.residuals.copy())
-    pairs, bound, is_whole = price(dual, pairs.take(np.argsort(classes, kind="stable")))
-    pen = problem.penalty
+    search = Search(problem, start, goal)
+    del start
     while True:
-        d = Descent(problem, point, pairs, store.fetch(pairs.columns), dual.residuals)
-        obj = point.objective
-        t0 = time.perf_counter()
-        every = active = np.arange(len(pairs.weights))
-        total = 0
-        fresh = np.maximum(np.abs(pairs.anchors[pairs.weights == 0]) - pen.l1, 0)
-        for n in range(200):
-            progress = d.sweep(active, goal.random, pen.l1, False)
-            total += progress
-            v = pen.violations(d.weights, d.gradients)
-            S = np.abs(d.weights) @ v
-            Q = v @ v / 2 / pen.l2 if pen.l2 else math.inf
-            if V > 1: print(f"       sweep {len(active)} progress {progress/obj:.1e} S {S/obj:.1e} Q {Q/obj:.1e} max {v.max()/pen.l1:.1e} fails {d.nfail}")
-            done = min(S * P("SF", 1), Q * P("QF", .3)) < goal.tol * obj
-            if done or progress < total * min(P("K", 0.1), P("KW", 1) * math.sqrt(total / obj)) and total > P("LAST", 3) * goal.tol * obj:
+        dual = None
+        while dual is None and search.work < MOST_PASSES * problem.matrix.work(problem.width):
+            if search.run_round():
+                dual = search.dual_point()
+        point = search.point()
+        if problem.penalty:
+            dual = dual or DualPoint(problem, point.residuals.copy())
+            yield Step(point, dual.bound(), search.work)
+        else:  # only Newton's decrement can estimate the gap
+            yield next(newton_cg.solve(problem, point, goal))._replace(work=search.work)
+        search.work, search.pricer.watched = 0, None
+
+
+class Search:
+    """Gains and gaps are shares of the objective."""
+
+    def __init__(self, problem: Problem, start: Point, goal: Goal) -> None:
+        self.problem, self.goal = problem, goal
+        self.pricer = Pricer(problem, start.weights)
+        self.pairs, self.intercept = self.pricer.start, start.intercept.copy()
+        self.scores, self.residuals = start.scores.T.copy(), start.residuals
+        self.objective, self.gain, self.gap = start.objective, math.inf, math.inf
+        self.wanted_gap, self.work = 0.6 * goal.tol, 0.0
+        # The float32 copy moves gradients by about 1e-7 of their terms.
+        self.needs_exact = goal.tol < 1e-6 or problem.column_lengths is not None
+
+    def run_round(self) -> bool:
+        """Returns whether a certificate is likely to hold."""
+        is_whole = self._price()
+        descent = Descent(
+            self.problem,
+            self.pricer.columns,
+            self.pairs,
+            self.intercept,
+            self.scores,
+            self.goal.random,
+        )
+        self.gain, progress = 0.0, math.inf
+        for _ in range(MOST_SWEEPS):
+            if progress < 1e-2:
+                descent.coast()
+            progress = descent.sweep() / self.objective
+            self.gain += progress
+            self.gap = min(self._expected_gaps()) if self.problem.penalty else progress
+            # A round that gained much has likely woken pairs outside the set.
+            is_spent = progress < self.gain * min(0.1, math.sqrt(self.gain) / 2)
+            if self.gap <= self.wanted_gap or (is_spent and self.gain > 3 * self.goal.tol):
                 break
-            active = np.flatnonzero((d.weights != 0) | (np.abs(d.gradients) > P("SHR", 0.9) * pen.l1))
-            if (R := int(P("REP", 0))) and n > 0:
-                order = np.argsort(-d.gains[active] / d.sizes[active])
-                cost = d.sizes[active[order]].cumsum()
-                hot = np.sort(active[order[: cost.searchsorted(P("HOT", 0.1) * cost[-1])]])
-                pr = d.sweep(hot, goal.random, pen.l1, False, R)
-                total += pr
-                if V > 1: print(f"          hot {len(hot)} {pr/obj:.1e}")
-        m = 0
-        if done and S < Q:
-            room = goal.tol * obj / (pen.l1 * np.abs(d.weights).sum() + 1e-300)
-            for m in range(1, 30):
-                d.sweep(every if m == 1 else active, goal.random, pen.l1 * (1 - min(P("MARG", 0.) * room, .01)), True)
-                active = np.flatnonzero(np.abs(d.gradients) > 0.9 * pen.l1)
-                worst = np.abs(d.gradients).max() / pen.l1 - 1
-                if V > 1: print(f"       repair {len(active)} worst {worst:.1e} room {room:.1e} slack {(pen.value(d.weights) + d.weights @ d.gradients)/obj:.1e}")
-                if worst < P("RF", 1) * room:
-                    break
-        if V: print(f"     round pairs {len(pairs.weights)} nnz {d.columns.n_entries} viol {np.count_nonzero(fresh)} sweeps {n+1}+{m} fails {d.nfail} support {np.count_nonzero(d.weights)} gain {total/obj:.1e} ms {1e3*(time.perf_counter()-t0):.1f}")
-        weights = from_entries(pairs.columns, pairs.classes, d.weights, problem.shape)
-        point = problem.point(weights, d.intercept)
-        dual = DualPoint(problem, point.residuals.copy())
-        pairs, bound, is_whole = price(dual, pairs._replace(weights=d.weights))
-        yield Step(point, bound, d.work + 4 * problem.matrix.work(problem.width))
+        self.objective, self.residuals = max(descent.objective, 1e-300), descent.residuals()
+        self.work += descent.work
+        return is_whole and self.gap <= self.wanted_gap and self.gain < self.goal.tol
+
+    def point(self) -> Point:
+        """Also clears the scores of the rounding that they have gathered."""
+        point = self.problem.point(self.pricer.weights(self.pairs), self.intercept.copy())
+        self.scores, self.residuals = point.scores.T.copy(), point.residuals
+        return point
+
+    def dual_point(self) -> DualPoint | None:
+        """None if it is plain that more sweeps are needed. Those will aim for a smaller gap."""
+        self.wanted_gap = self.gap / 2
+        lasso_gap, ridge_gap = self._expected_gaps()
+        if ridge_gap <= lasso_gap or not self.pairs.weights.any():
+            return DualPoint(self.problem, self.residuals.copy())
+        return self._repair()
+
+    def _price(self) -> bool:
+        pricer = self.pricer
+        if is_exact := self.needs_exact and self.gain < 1e-5:
+            self.point()
+        if self.gap <= self.wanted_gap:
+            pricer.watched = None
+        narrow = pricer.watched is None and self.gain < 0.3
+        self.pairs, is_whole = pricer.price(self.pairs, self.residuals, narrow)
+        if is_exact:
+            pricer.correct(self.pairs, self.residuals)
+        self.work, pricer.work = self.work + pricer.work, 0
+        return is_whole
+
+    def _repair(self) -> DualPoint | None:
+        penalty, weights = self.problem.penalty, self.pairs.weights
+        allowance = self.goal.tol * self.objective
+        norm = penalty.l1 * np.abs(weights).sum()
+        strict = replace(penalty, l1=penalty.l1 * (1 - min(0.15 * allowance / norm, 0.01)))
+        copy = self.pairs.take(np.arange(len(weights)))
+        repair = Descent(
+            replace(self.problem, penalty=strict),
+            self.pricer.columns,
+            copy,
+            self.intercept.copy(),
+            self.scores.copy(),
+            self.goal.random,
+        )
+
+        def gap_parts() -> tuple[float, float]:
+            """From gradients that fall short of l1, and from shrinking those that exceed it."""
+            pulls = copy.gradients + penalty.l2 * copy.weights
+            return norm + weights @ pulls, norm * max(np.abs(pulls).max() / penalty.l1 - 1, 0)
+
+        for _ in range(MOST_REPAIRS):
+            repair.sweep(only_violators=True)
+            self.work, repair.work = self.work + repair.work, 0
+            slack, shrinkage = gap_parts()
+            if slack > 0.9 * allowance:
+                break
+            if slack + shrinkage < 2 * allowance:
+                dual = DualPoint(self.problem, repair.residuals())
+                repair.refresh_gradients(dual.residuals)
+                if sum(gap_parts()) < 0.95 * allowance:
+                    return dual
+        return None
+
+    def _expected_gaps(self) -> tuple[float, float]:
+        """Roughly what a certificate would say by way of L1, and by way of L2."""
+        penalty, pairs = self.problem.penalty, self.pairs
+        violations, sizes = (
+            penalty.violations(pairs.weights, pairs.gradients),
+            np.abs(pairs.weights),
+        )
+        typical = sizes.sum() / (np.count_nonzero(sizes) + 1)
+        lasso = (sizes + typical) @ violations / 2 if penalty.l1 else math.inf
+        ridge = 0.2 * (violations @ violations) / penalty.l2 if penalty.l2 else math.inf
+        return lasso / self.objective, ridge / self.objective

@@ -1,104 +1,175 @@
-"""Coordinate descent over a working set.
+"""Sweeps of coordinate descent over a working set.
 
 While the other classes rest, one class of a softmax is exactly a two-class problem: that class
 against the log-sum-exp of its rivals. Its pairs go in blocks. The kernel descends a block on the
 quadratic model, a line search checks the move on the true loss, and the model is made anew.
+
+Descent crawls where columns nearly repeat each other. Those are mostly short, so a pair is visited
+more often the more it lately gained for its length; momentum between sweeps does the rest.
 """
 
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
-from fastmaxent.core.types import Floats, Integers
+from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training.loss import LogLoss
-from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.problem import Problem
 from fastmaxent.training.solvers.line_search import NOISE
-from fastmaxent.training.solvers.working_set import Pairs, P
+from fastmaxent.training.solvers.working_set import Pairs
 
-BLOCK_ENTRIES = P("BLK", 20)  # a row: the work that repays a new model
+VISIT_WORK, MODEL_WORK = 30, 30_000  # fixed costs, in non-zeros visited
+WORK_A_MODEL = 6  # a block is this many times the work of making its model
+IDLE_VISITS, EARNED_WORK, MOST_VISITS = 0.2, 0.5, 100
+MOST_MOMENTUM = 0.8
+
+
+class Position(NamedTuple):
+    weights: Floats  # of the pairs
+    intercept: Floats
+    scores: Floats  # a row for each class
 
 
 @dataclass(eq=False)
 class TwoClasses:
     loss: LogLoss
-    anchor_residuals: Floats
     scores: Floats
     value: float
     residuals: Floats
 
 
 class Descent:
+    """Moves the weights of `pairs`, `intercept` and `scores` (a row for each class) in place."""
+
     def __init__(
-        self, problem: Problem, point: Point, pairs: Pairs, columns: Matrix, anchor_residuals: Floats
+        self,
+        problem: Problem,
+        columns: Matrix,
+        pairs: Pairs,
+        intercept: Floats,
+        scores: Floats,
+        random: Random,
     ) -> None:
         self.loss, self.penalty = problem.loss, problem.penalty
-        self.fit_intercept, self.columns, self.anchors = problem.fit_intercept, columns, pairs.anchors
-        self.weights, self.intercept = pairs.weights.copy(), point.intercept.copy()
-        self.gradients, self.gains = pairs.anchors.copy(), np.zeros(len(pairs.anchors))
-        self.edges = pairs.classes.searchsorted(np.arange(problem.width + 1))
-        self.sizes = columns.stops - columns.starts + 20
-        self.anchor_residuals = np.ascontiguousarray(anchor_residuals.T)
-        self.scores = np.array(point.scores.T, order="C")
-        self.scratch = np.empty((columns.n_columns, 2))
-        self.work = 0
-        self.nfail = 0
-        if problem.width == 1:
-            self.two = TwoClasses(self.loss, anchor_residuals, point.scores, point.loss, point.residuals)
+        self.fit_intercept, self.random = problem.fit_intercept, random
+        self.pairs, self.intercept, self.scores = pairs, intercept, scores
+        self.columns = columns.take(pairs.columns)
+        self.sizes = self.columns.stops - self.columns.starts + float(VISIT_WORK)
+        edges = pairs.classes.searchsorted(np.arange(problem.width + 1))
+        self.classes = [slice(*ends) for ends in pairwise(edges.tolist())]
+        self.gains = np.zeros(len(pairs.weights))
+        self.origins = np.empty(len(pairs.weights))  # where the quadratic model was made
+        self.scratch = np.empty((scores.shape[1], 2))
+        self.objective, self.work = math.inf, 0.0
+        self.earlier: Position | None = None
+        self.falls = 0  # sweeps in a row that lowered the objective
 
-    def sweep(self, active: Integers, random: Random, l1: float, only_violators: bool, repeats=1) -> float:
-        progress = 0.0
-        if len(self.scores) > 1:
-            self.scores -= self.scores.max(axis=0)
-            exps = np.exp(self.scores)
-            totals = exps.sum(axis=0)
-        for k, (a, b) in enumerate(pairwise(active.searchsorted(self.edges))):
-            orders = [active[a:b].astype(np.int32) for _ in range(repeats)]
-            for order in orders: kernels.shuffle.shuffle(order, random.getrandbits(64))
-            order = np.concatenate(orders)
-            if len(self.scores) > 1:
-                rivals = np.maximum(totals - exps[k], 1e-15 * totals)
-                offsets = np.log(rivals)
-                loss = LogLoss((self.loss.labels == k).astype(np.int32), self.loss.costs, 2, 1)
-                scores = (self.scores[k] - offsets)[:, None]
-                self.two = TwoClasses(loss, self.anchor_residuals[k], scores, *loss.evaluate(scores))
-            work = self.sizes[order].sum()
-            self.work += work
-            n_blocks = max(1, int(work / (BLOCK_ENTRIES * len(self.scratch) + 50_000)))
-            for block in np.array_split(order, n_blocks):
-                progress += self._descend(k, block, l1, only_violators, active[a:b] if repeats > 1 else block)
-            if len(self.scores) > 1:
-                self.scores[k] = self.two.scores[:, 0] + offsets
-                exps[k] = np.exp(self.scores[k])
-                totals = rivals + exps[k]
+    def sweep(self, only_violators: bool = False) -> float:
+        """Returns the sum of curvature * move ** 2, which is about twice the gain."""
+        visits = self._visits()
+        if len(self.scores) == 1:
+            progress, loss = self._sweep_class(0, self.loss, visits, only_violators)
+        else:
+            progress, loss = self._sweep_softmax(visits, only_violators)
+        objective = loss + self.penalty.value(self.pairs.weights)
+        self.falls = self.falls + 1 if objective < self.objective else 0
+        self.objective = objective
         return progress
 
-    def residuals(self):
-        if len(self.scores) == 1:
-            return self.two.residuals.copy()
+    def coast(self) -> None:
+        """Nesterov's momentum, which starts over when the objective rises. Weights stop at zero."""
+        live = Position(self.pairs.weights, self.intercept, self.scores)
+        earlier, self.earlier = self.earlier, Position(*map(np.copy, live))
+        if earlier is None or self.falls < 2:
+            return
+        momentum = min((self.falls - 1) / (self.falls + 2), MOST_MOMENTUM)
+        for now, before in zip(live, earlier, strict=True):
+            before -= now
+            before *= momentum
+            now -= before
+        crossed = (live.weights * self.earlier.weights <= 0) & (live.weights != 0)
+        for k, own in enumerate(self.classes):
+            if len(places := own.start + np.flatnonzero(crossed[own])):
+                columns, n = self.columns.take(places), len(places)
+                back, out = -live.weights[places, None], self.scores[k, :, None]
+                kernels.products.add_transposed(columns, np.ones(n), back, 0, out, 0, n)
+        live.weights[crossed] = 0
+
+    def residuals(self) -> Floats:
         return self.loss.evaluate(np.ascontiguousarray(self.scores.T))[1]
 
-    def _descend(self, k: int, order: Integers, l1: float, only_violators: bool, pairs) -> float:
-        two, before = self.two, self.weights[pairs]
-        penalty = replace(self.penalty, l1=l1)
-        changes = np.empty_like(two.scores)
-        shift, progress = kernels.descent.descend(self, two, order, self.scratch, changes, l1, only_violators)
-        objective, after = two.value + penalty.value(before), self.weights[pairs]
+    def refresh_gradients(self, residuals: Floats) -> None:
+        """A sweep notes each gradient in passing, and later moves outdate it."""
+        for k, own in enumerate(self.classes):
+            pulls = (self.loss.costs * residuals[:, k])[:, None]
+            gradients = self.columns.take(own).scores(pulls, np.zeros(1))[:, 0]
+            self.pairs.gradients[own] = gradients + self.pairs.defects[own]
+
+    def _visits(self) -> Array:
+        """Once to each pair that is or may become non-zero, and more by merit."""
+        merits = (self.gains / self.sizes) ** 0.7
+        if not (work := merits @ self.sizes) > 1e-250:
+            return np.ones(len(merits), np.float32)
+        merits *= EARNED_WORK * (self.sizes.sum() + 2 * self.scores.size) / work
+        is_near = np.abs(self.pairs.gradients) > 0.95 * self.penalty.l1
+        merits += np.where(is_near | (self.pairs.weights != 0), 1, IDLE_VISITS)
+        return np.minimum(merits, MOST_VISITS).astype(np.float32)
+
+    def _sweep_softmax(self, visits: Array, only_violators: bool) -> tuple[float, float]:
+        labels, costs, progress = self.loss.labels, self.loss.costs, 0.0
+        self.scores -= self.scores.max(axis=0)
+        exps = np.exp(self.scores)
+        totals = exps.sum(axis=0)
+        for k, scores in enumerate(self.scores):
+            rivals = np.maximum(totals - exps[k], 1e-15 * totals + 1e-300)
+            offsets = np.log(rivals)
+            scores -= offsets
+            loss = LogLoss((labels == k).astype(np.int32), costs, 2, 1)
+            progress += self._sweep_class(k, loss, visits, only_violators)[0]
+            scores += offsets
+            totals = rivals + np.exp(np.minimum(scores, 600))
+        true_scores = self.scores[labels, np.arange(len(labels))]
+        return progress, float(costs @ (np.log(totals) - true_scores))
+
+    def _sweep_class(
+        self, k: int, loss: LogLoss, visits: Array, only_violators: bool
+    ) -> tuple[float, float]:
+        own, scores = self.classes[k], self.scores[k, :, None]
+        two = TwoClasses(loss, scores, *loss.evaluate(scores))
+        order = kernels.shuffle.draw(visits[own], self.random.getrandbits(64))
+        order += own.start
+        work, model_work = visits[own] @ self.sizes[own], 3 * len(scores) + MODEL_WORK
+        n_blocks = max(1, int(work / (WORK_A_MODEL * model_work)))
+        self.work += work + n_blocks * model_work
+        blocks = np.array_split(order, n_blocks)
+        progress = sum(self._descend(two, k, block, only_violators) for block in blocks)
+        scores[:] = two.scores
+        return progress, two.value
+
+    def _descend(self, two: TwoClasses, k: int, order: Integers, only_violators: bool) -> float:
+        own = self.classes[k]
+        weights = self.pairs.weights[own]
+        self.origins[own] = weights
+        before, changes = self.origins[own], np.empty_like(two.scores)
+        shift, progress = kernels.descent.descend(self, two, order, changes, only_violators)
+        objective = two.value + self.penalty.value(before)
         noise = NOISE * objective + 1e-7 * math.sqrt(progress * objective)
         for _ in range(30):
             scores = two.scores + changes
             value, residuals = two.loss.evaluate(scores)
-            if value + penalty.value(after) <= objective + noise:
+            if value + self.penalty.value(weights) <= objective + noise:
                 two.scores, two.value, two.residuals = scores, value, residuals
-                self.weights[pairs] = after
                 self.intercept[k] += shift
                 return progress
             changes /= 2
-            self.nfail += 1
-            after, shift = (before + after) / 2, shift / 2
-        self.weights[pairs] = before
+            weights[:], shift, progress = (before + weights) / 2, shift / 2, progress / 2
+        weights[:] = before
         return 0

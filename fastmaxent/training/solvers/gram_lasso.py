@@ -49,7 +49,9 @@ def _step_on_support(hessian: Floats, gradient: Floats, weights: Floats, penalty
     held, rows = weights[support], hessian[support]
     block = rows[:, support]
     block.flat[:: len(support) + 1] += penalty.l2
-    step = -cholesky.solve(block, gradient[support] + penalty.l2 * held + penalty.l1 * np.sign(held))
+    step = -cholesky.solve(
+        block, gradient[support] + penalty.l2 * held + penalty.l1 * np.sign(held)
+    )
     overshoots = -step / held
     if (worst := overshoots.max()) > 1:
         step = np.where(overshoots == worst, -held, step / worst)

@@ -57,7 +57,9 @@ def _hessian(problem: Problem, residuals: Floats) -> Floats:
     hessian = np.zeros((size, width, size, width))
     probabilities = loss.probabilities(residuals)
     for k in range(1, width):
-        grams = products.grams(matrix, probabilities[:, :k] * (loss.costs * probabilities[:, k])[:, None])
+        grams = products.grams(
+            matrix, probabilities[:, :k] * (loss.costs * probabilities[:, k])[:, None]
+        )
         hessian[:, k, :, :k] = -grams
         hessian[:, :k, :, k] = -grams.transpose(0, 2, 1)
     for k in range(width):

@@ -39,7 +39,9 @@ def newton_steps(
             bound = estimated_bound(move.point, move.decrement)
         elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
             # The residuals that the step predicts are as good as a further step.
-            bound = DualPoint(problem, problem.loss.predicted(point.residuals, changes, changes)).bound()
+            bound = DualPoint(
+                problem, problem.loss.predicted(point.residuals, changes, changes)
+            ).bound()
         else:
             bound = -math.inf
         point = move.point

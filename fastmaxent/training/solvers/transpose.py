@@ -1,0 +1,41 @@
+"""A copy by column, in float32, of the columns that can have a weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.matrix import Matrix
+from fastmaxent.core.types import Integers
+from fastmaxent.training.problem import Problem
+
+
+class Transposed(NamedTuple):
+    kept: Integers  # the column that each row of `matrix` holds
+    matrix: Matrix
+
+
+def transposed(problem: Problem, needed: Integers) -> Transposed:
+    """No residual exceeds one, so a column with sum(costs * |x|) < l1 keeps a weight of zero.
+
+    Most n-grams and rare categories are such. They are left out, unless `needed`.
+    """
+    source = problem.matrix
+    split = source.split(scratch=source.n_columns)
+    tallies = np.full((split.n_workers, source.n_columns, 2), 0, np.int32)
+    scale = 1 / max(problem.penalty.l1, 1e-300)
+    split.run(
+        lambda worker, start, stop: kernels.transpose.tally(
+            source, problem.loss.costs, scale, tallies[worker], start, stop
+        )
+    )
+    tallies.view(np.float32)[0, needed, 1] = np.inf
+    kept, bounds = np.empty(source.n_columns, np.int32), np.empty(source.n_columns + 1, np.int64)
+    n_kept = kernels.transpose.lay_out(tallies, kept, bounds)
+    kept, bounds, cursors = kept[:n_kept], bounds[: n_kept + 1], tallies.view(np.int64)
+
+    rows = np.empty(bounds[-1], np.int32)
+    values = None if source.values is None else np.empty(bounds[-1], np.float32)
+    copy = Matrix(bounds[:-1], bounds[1:], rows, values, source.n_rows, len(rows), source.n_threads)
+    split.run(lambda w, a, b: kernels.transpose.copy(source, cursors[w], bounds[0], copy, a, b))
+    return Transposed(kept, copy)
