@@ -13,6 +13,7 @@ from fastmaxent.core.types import Array, Floats, Integers
 
 LARGEST_INDEX = 2**31 - 2
 LARGEST_VALUE = 1e30  # the solvers' scratch space is float32
+CONTIGUOUS: Any = ("C", "ALIGNED")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ def _real(values: Array) -> Array:
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers.")
     exact_in_single = values.dtype.itemsize <= 2 or values.dtype == np.float32
-    return np.require(values, np.float32 if exact_in_single else np.float64, "CA")
+    return np.require(values, np.float32 if exact_in_single else np.float64, CONTIGUOUS)
 
 
 def _dense_view(X: Any, n_threads: int) -> Matrix:
@@ -110,7 +111,7 @@ def _sparse_view(X: Any, n_threads: int) -> Matrix:
     columns, values = X.indices[: bounds[-1]], _real(X.data[: bounds[-1]])
     if columns.dtype != np.int32:  # narrowing could wrap a bad index into range
         _check_indices(columns, n_columns, "column", bounds[1:])
-    columns = np.require(columns, np.int32, "CA")
+    columns = np.require(columns, np.int32, CONTIGUOUS)
     return Matrix(bounds[:-1], bounds[1:], columns, values, n_columns, len(columns), n_threads)
 
 
@@ -129,7 +130,7 @@ def _checked_to_csr(X: Any) -> Any:
 
 
 def _checked_bounds(X: Any, size: int, axis: str) -> Integers:
-    bounds = np.require(X.indptr, np.int64, "CA")
+    bounds = np.require(X.indptr, np.int64, CONTIGUOUS)
     stored = min(len(X.indices), len(X.data))
     if bounds.shape != (size + 1,):
         raise ValueError(f"X.indptr has {bounds.size} entries, but {size} {axis}s need {size + 1}.")
@@ -158,7 +159,7 @@ def _check_values(matrix: Matrix, suspects: Integers, names: Array | None) -> No
         values = matrix.values[start : matrix.stops[row]]
         for offset in np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE)):
             column = offset if matrix.columns is None else matrix.columns[start + offset]
-            value, place = values[offset], _place(row, column, names)
+            value, place = values[offset], _place(row, int(column), names)
             if np.isnan(value):
                 raise ValueError(f"X contains NaN {place}. Fill in or drop missing values.")
             if np.isinf(value):

@@ -46,7 +46,7 @@ class Matrix:
         return (self.n_entries * (0.4 if self.is_dense else 1) + 4 * self.n_rows) * (1 + width / 8)
 
     def split(self, width: int = 1, scratch: int = 0) -> Split:
-        """Ranges of rows for such a product. Each worker must repay `scratch` numbers of its own."""
+        """Ranges of rows for such a product. Each worker must repay its own `scratch` numbers."""
         affordable = max(1, int(self.work(width) / (scratch + 1)))
         return Split(self.n_rows, self.work(width), min(self.n_threads, affordable))
 

@@ -3,8 +3,8 @@
 The ranges are fixed and their results combine in a fixed order, so bits never depend on timing.
 """
 
+import _thread
 import math
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from fastmaxent.core.types import Floats
 T = TypeVar("T")
 
 # Work is counted in non-zeros visited: about a nanosecond each.
-THREAD_START = 100_000
+THREAD_START = 200_000
 LONGEST_CALL = 30_000_000  # Python sees Ctrl-C only between kernel calls
 RANGES_A_WORKER = 8  # evens out rows that are sorted by length
 
@@ -26,7 +26,7 @@ class Split:
     def __init__(self, n_items: int, work: float, n_threads: int) -> None:
         # Threads start one by one: time is about workers * start + work / workers.
         self.n_workers = max(1, min(n_threads, n_items, math.isqrt(int(work / THREAD_START))))
-        each = min(RANGES_A_WORKER, int(work / THREAD_START / 4)) if self.n_workers > 1 else 1
+        each = min(RANGES_A_WORKER, int(work / THREAD_START / 3)) if self.n_workers > 1 else 1
         each = max(each, math.ceil(work / (LONGEST_CALL * self.n_workers)))
         n_ranges = max(1, min(n_items, each * self.n_workers))
         self.bounds = [n_items * part // n_ranges for part in range(n_ranges + 1)]
@@ -71,17 +71,26 @@ class Split:
             except BaseException as failure:
                 failures.append(failure)
 
-        helpers = [threading.Thread(target=work, args=(w,)) for w in range(1, self.n_workers)]
+        def assist(worker: int, busy: _thread.LockType) -> None:
+            work(worker)
+            busy.release()
+
+        helpers = []
         try:
-            for helper in helpers:
-                helper.start()
+            for worker in range(1, self.n_workers):
+                busy = _thread.allocate_lock()
+                busy.acquire()
+                # threading.Thread would wait for each to start, which takes as long as a small job.
+                _thread.start_new_thread(assist, (worker, busy))
+                helpers.append(busy)
             work(0)
-            for helper in helpers:
-                helper.join()
+            while helpers:
+                with helpers[-1]:
+                    helpers.pop()
         except BaseException as failure:
             failures.append(failure)
-            for helper in filter(threading.Thread.is_alive, helpers):
-                helper.join()
+            for busy in helpers:
+                busy.acquire()
         if failures:
             raise failures[0]
         return results

@@ -44,7 +44,8 @@ def plan(problem: Problem, solver: str) -> Plan:
     if penalty.l1:
         expected = {"cd": CD_PASSES * a_pass + 20 * SMALL_WORK} | expected
     else:
-        expected = {"newton-cg": NEWTON_CG_PASSES * a_pass} | expected
+        passes = NEWTON_CG_PASSES * (1 if problem.column_lengths is None else 5)
+        expected = {"newton-cg": passes * a_pass} | expected
         if penalty.l2 and _stiffness(problem) < 1e4:
             expected = {"dual": DUAL_PASSES * a_pass + 10 * SMALL_WORK} | expected
     # Each solver is surer than the one before, so one that is also cheaper replaces it.

@@ -133,10 +133,9 @@ def _column_map(matrix: Matrix, width: int) -> ColumnMap | None:
 
 def _require_memory(matrix: Matrix, width: int, penalty: Penalty) -> None:
     weights = matrix.n_columns * (min(width, 8) if penalty.l1 else width)
-    require_memory(
-        8 * (ROW_ARRAYS * matrix.n_rows * width + WEIGHT_ARRAYS * (weights + width * width)),
-        f"Fitting {matrix.n_rows:,} rows x {matrix.n_columns:,} columns x {max(width, 2):,} classes",
-    )
+    numbers = ROW_ARRAYS * matrix.n_rows * width + WEIGHT_ARRAYS * (weights + width * width)
+    shape = f"{matrix.n_rows:,} rows x {matrix.n_columns:,} columns x {max(width, 2):,} classes"
+    require_memory(8 * numbers, f"Fitting {shape}")
 
 
 def _has_repeats(matrix: Matrix) -> bool:

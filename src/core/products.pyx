@@ -5,7 +5,9 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 from core.arrays cimport doubles, int32s, int64s
-from core.rows cimport Row, Rows, column, row_at, row_gather, row_spread, rows_of, value
+from core.rows cimport (
+    Row, Rows, column, entry, entry_at, row_at, row_gather, row_spread, rows_of, value,
+)
 from core.simd cimport add_scaled
 
 
@@ -87,18 +89,56 @@ def add_half_grams(matrix, amounts, out, Py_ssize_t start, Py_ssize_t stop):
     cdef Rows rows = rows_of(matrix)
     cdef const double* a = doubles(amounts)
     cdef double* grams = doubles(out)
-    cdef Py_ssize_t i, k, p, size = out.shape[0], width = out.shape[2]
+    cdef Py_ssize_t i, size = out.shape[0], width = out.shape[2]
     cdef double* ones = grams + (size - 1) * size * width
     scratch = np.empty(width)
     cdef double* scaled = doubles(scratch)
-    cdef Row row, head
+    cdef Row row
     with nogil:
         for i in range(start, stop):
-            row = head = row_at(&rows, i)
-            for p in range(row.size):
-                head.size = p + 1
-                for k in range(width):
-                    scaled[k] = value(row, p) * a[i * width + k]
-                row_spread(head, scaled, width, grams + column(row, p) * size * width)
+            row = row_at(&rows, i)
+            if width > 1:
+                _add_half_gram(row, a + i * width, width, size, scaled, grams)
+            elif row.doubles:
+                _add_half_square(row, row.doubles, a[i], size, grams)
+            elif row.floats:
+                _add_half_square(row, row.floats, a[i], size, grams)
+            else:
+                _add_half_square(row, <char*>NULL, a[i], size, grams)
             row_spread(row, a + i * width, width, ones)
             add_scaled(ones + (size - 1) * width, 1.0, a + i * width, width)
+
+
+cdef inline void _add_half_gram(
+    Row row, const double* amounts, Py_ssize_t width, Py_ssize_t size, double* scaled, double* grams
+) noexcept nogil:
+    cdef Row head = row
+    cdef Py_ssize_t k, p
+    for p in range(row.size):
+        head.size = p + 1
+        for k in range(width):
+            scaled[k] = value(row, p) * amounts[k]
+        row_spread(head, scaled, width, grams + row.columns[p] * size * width)
+
+
+cdef inline void _add_half_square(
+    Row row, const entry* values, double amount, Py_ssize_t size, double* gram
+) noexcept nogil:
+    """Two lines of the Gram matrix at a time share each fetch of an entry."""
+    cdef Py_ssize_t j, p, q
+    cdef double first, second, x
+    cdef double* upper
+    cdef double* lower
+    for p in range(1, row.size, 2):
+        first, second = amount * entry_at(values, p - 1), amount * entry_at(values, p)
+        upper, lower = gram + row.columns[p - 1] * size, gram + row.columns[p] * size
+        for q in range(p):
+            j, x = row.columns[q], entry_at(values, q)
+            upper[j] += first * x
+            lower[j] += second * x
+        lower[row.columns[p]] += second * entry_at(values, p)
+    if row.size & 1:
+        p = row.size - 1
+        first, upper = amount * entry_at(values, p), gram + row.columns[p] * size
+        for q in range(row.size):
+            upper[row.columns[q]] += first * entry_at(values, q)

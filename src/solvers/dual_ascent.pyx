@@ -72,7 +72,7 @@ cdef void _ascend(
             _ascend_softmax(dual[0], order, size, weights, scratch)
 
 
-cdef inline void _look_ahead(const Dual* dual, const int32_t* order, Py_ssize_t left) noexcept nogil:
+cdef inline void _fetch(const Dual* dual, const int32_t* order, Py_ssize_t left) noexcept nogil:
     """Rows come in random order, so each step of the chain of addresses is fetched early."""
     cdef Py_ssize_t i
     if left <= 8:
@@ -100,7 +100,7 @@ cdef void _ascend_logistic(
         sign = 1 - 2 * dual.labels[i]
         stiffness = dual.costs[i] * (dual.squared_lengths[i] + dual.bias)
         score = sign * (row_dot(row, weights) + intercept)
-        _look_ahead(&dual, order + n, size - n)
+        _fetch(&dual, order + n, size - n)
         wrong = _settle_two(<real>score, sign * dual.residuals[i], stiffness, dual.gaps + i)
         moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
         dual.residuals[i] = sign * wrong
@@ -150,7 +150,7 @@ cdef void _ascend_softmax(
             scores[k] = dual.intercept[k]
             q[k] = residuals[k] + (k == label)
         row_gather(row, weights, padded, scores)
-        _look_ahead(&dual, order + n, size - n)
+        _fetch(&dual, order + n, size - n)
         dual.gaps[i] = dual.l2 * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
         # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
         for k in range(padded):

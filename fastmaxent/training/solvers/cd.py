@@ -148,4 +148,4 @@ class Search:
         typical = sizes.sum() / (np.count_nonzero(sizes) + 1)
         lasso = (sizes + typical) @ violations / 2 if penalty.l1 else math.inf
         ridge = 0.2 * (violations @ violations) / penalty.l2 if penalty.l2 else math.inf
-        return lasso / self.objective, ridge / self.objective
+        return float(lasso) / self.objective, float(ridge) / self.objective

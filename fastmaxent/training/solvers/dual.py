@@ -28,7 +28,7 @@ LANES = 8  # classes are padded to a multiple of this
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     ascent = Ascent(problem, start, goal)
-    objective, optimism = start.objective, 1.0
+    objective, optimism = start.objective, 1.3
     del start
     while True:
         work = 0.0
@@ -99,7 +99,7 @@ class Ascent:
 
     def _bias(self, start: Point) -> float:
         """Large enough to move the intercept, even if the rows are short or empty."""
-        curvature = self.costs @ np.abs(start.residuals[:, 0])
+        curvature = float(self.costs @ np.abs(start.residuals[:, 0]))
         return BIAS * float(self.problem.squared_lengths.mean()) + 10 / (curvature + 1e-30)
 
     def _resume(self, start: Point) -> None:

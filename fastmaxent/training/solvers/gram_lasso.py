@@ -14,7 +14,9 @@ from fastmaxent.training.penalty import Penalty
 TURNS = 30
 
 
-def lasso_step(hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty) -> Floats:
+def lasso_step(
+    hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty, objective: float
+) -> Floats:
     """The step to the minimum. Any variables after the weights are intercepts, which go free."""
     n = len(weights)
     reduced, pull = hessian[:n, :n].copy(), gradient[:n].copy()
@@ -24,16 +26,19 @@ def lasso_step(hessian: Floats, gradient: Floats, weights: Floats, penalty: Pena
         reduced += hessian[:n, n:] @ follow[:, :n]
         pull += hessian[:n, n:] @ follow[:, n]
     reduced.flat[:: n + 1] += 1e-13 * hessian.diagonal()[:n] + 1e-250
-    step = _minimise(reduced, pull, weights.copy(), penalty) - weights
+    step = _minimise(reduced, pull, weights.copy(), penalty, objective) - weights
     return np.concatenate([step, follow[:, :n] @ step + follow[:, n]])
 
 
-def _minimise(hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty) -> Floats:
+def _minimise(
+    hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty, objective: float
+) -> Floats:
+    """More exactly the less there is to gain, so that Newton's method keeps its pace."""
     first = None
     for _ in range(TURNS):
         progress = kernels.gram_descent.sweep(hessian, gradient, weights, penalty.l1, penalty.l2, 1)
         first = progress if first is None else first
-        if progress <= 1e-16 * first:
+        if progress <= first * min(max((first / objective) ** 2, 1e-16), 1e-4):
             break
         n_sweeps = 10 + len(weights) // 20
         kernels.gram_descent.sweep(hessian, gradient, weights, penalty.l1, penalty.l2, n_sweeps)

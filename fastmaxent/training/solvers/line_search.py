@@ -51,7 +51,9 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
     else:
         return Move(point, 0, decrement)
     # A parabola falls by half the decrement. Far from the optimum the log loss flattens out.
-    if length == 1 and not penalty.l1 and fall > max(0.56 * decrement, 1e-6 * point.objective):
+    # Stretching undoes the exact zeros of L1, so there it is only for steps that cannot be the last.
+    least = (1e-3 if penalty.l1 else 1e-6) * point.objective
+    if length == 1 and fall > max(0.56 * decrement, least):
         while length < 8 and (longer := at(1.6 * length)).objective < trial.objective:
             trial, length = longer, 1.6 * length
     return Move(trial, length, decrement)

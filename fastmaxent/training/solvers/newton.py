@@ -4,6 +4,8 @@ The intercept is the weight of a last column of ones. Weights are ordered by col
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.gram_lasso import lasso_step
 from fastmaxent.training.solvers.newton_steps import newton_steps
 from fastmaxent.training.solvers.protocol import Goal, Step
+
+SAMPLE = 0.1  # of the rows
+SAMPLED_WORK, SAMPLED_ROWS = 2e6, 150  # the least, for a step and a weight, that repay a sample
 
 
 def step_work(problem: Problem) -> float:
@@ -26,10 +31,36 @@ def step_work(problem: Problem) -> float:
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     size = (problem.matrix.n_columns + 1) * problem.width
     require_memory(32 * size**2, f"solver='newton', with its {size:,} x {size:,} Hessian,")
-    return newton_steps(problem, start, goal, _direction)
+    work = step_work(problem)
+    if not start.penalty and work > SAMPLED_WORK and problem.matrix.n_rows > SAMPLED_ROWS * size:
+        start = min(start, _fit_sample(problem, start, goal), key=lambda point: point.objective)
+    return newton_steps(problem, start, goal, lambda *state: (_direction(*state), work))
 
 
-def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats, float]:
+def _fit_sample(problem: Problem, start: Point, goal: Goal) -> Point:
+    """On tall data, a sample of the rows takes the first, rough steps as well as all of them."""
+    loss, matrix = problem.loss, problem.matrix
+    counts = np.bincount(loss.labels)
+    shares = np.minimum(SAMPLE * matrix.n_rows / len(counts) / counts, 1)  # rare classes go whole
+    draws = np.random.default_rng(goal.random.getrandbits(64)).random(matrix.n_rows)
+    rows = np.flatnonzero(draws < shares[loss.labels])
+    labels = loss.labels[rows]
+    costs = loss.costs[rows] * (SAMPLE / shares[labels])
+    sample = replace(
+        problem,
+        matrix=matrix.take(rows),
+        loss=replace(loss, labels=labels, costs=costs),
+        squared_lengths=problem.squared_lengths[rows],
+    )
+    point = sample.point(start.weights, start.intercept, start.scores[rows])
+    for step in islice(solve(sample, point, goal._replace(tol=0)), 8):
+        point, earlier = step.point, point
+        if point.objective > 0.95 * earlier.objective:
+            break
+    return problem.point(point.weights, point.intercept)
+
+
+def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
     assert isinstance(point.weights, np.ndarray)
     hessian, width = _hessian(problem, point.residuals), problem.width
     n_weights = point.weights.size
@@ -37,7 +68,11 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats
     step = np.zeros(gradient.size)
     if problem.penalty.l1:
         step[:size] = lasso_step(
-            hessian[:size, :size], gradient.ravel()[:size], point.weights.ravel(), problem.penalty
+            hessian[:size, :size],
+            gradient.ravel()[:size],
+            point.weights.ravel(),
+            problem.penalty,
+            point.objective,
         )
     else:
         hessian.ravel()[: n_weights * (len(hessian) + 1) : len(hessian) + 1] += problem.penalty.l2
@@ -45,7 +80,7 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats
         if width > 1:
             _forbid_common_shifts(hessian, width)
         step[:size] = cholesky.solve(hessian[:size, :size], -gradient.ravel()[:size])
-    return step.reshape(-1, width), step_work(problem)
+    return step.reshape(-1, width)
 
 
 def _hessian(problem: Problem, residuals: Floats) -> Floats:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fastmaxent.core.types import Floats
+from fastmaxent.core.weights import as_array
 from fastmaxent.training import products
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.newton_steps import newton_steps
@@ -36,7 +37,7 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats
     diagonal *= DIAGONAL_SHARE
     diagonal[:-1] += l2
     scales = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-250)
-    gradient[:-1] += l2 * point.weights
+    gradient[:-1] += l2 * as_array(point.weights)
     step, n_products = conjugate_gradients(hessian_times, gradient, scales, point.objective)
     return step, (2 * n_products + 4) * (problem.matrix.work(problem.width) + 4 * step.size)
 

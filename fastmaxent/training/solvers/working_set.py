@@ -29,7 +29,7 @@ class Pairs(NamedTuple):
     defects: Floats  # what the float32 copy gets wrong of those
 
     def take(self, places: Integers) -> Pairs:
-        return Pairs(*(field[places] for field in self))
+        return Pairs._make(field[places] for field in self)
 
 
 class Pricer:
@@ -77,7 +77,7 @@ class Pricer:
             self.watched = used_columns(np.concatenate(close).astype(np.int32), len(self.kept))
         pairs = _joined(held, fresh)
         order = np.argsort(pairs.classes * len(self.kept) + pairs.columns, kind="stable")
-        return pairs.take(order), is_whole
+        return pairs.take(order), bool(is_whole)
 
     def correct(self, pairs: Pairs, residuals: Floats) -> None:
         """Measure the defects of freshly priced pairs against the user's own values."""
