@@ -112,7 +112,7 @@ class Model:
             # scikit-learn's checks, and programs that catch this, expect its wording.
             raise ValueError(
                 f"X has {checked.matrix.n_columns} features, "
-                f"but the model is expecting {self.n_features} features as input."
+                f"but Model is expecting {self.n_features} features as input."
             )
         given, known = checked.names, self.feature_names
         if given is not None and known is not None and (differs := given != known).any():
