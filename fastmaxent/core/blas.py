@@ -24,7 +24,7 @@ def single_threaded_blas() -> Iterator[None]:
             if len(_holders) == 1:
                 _earlier[:] = [(library, library.num_threads) for library in _libraries()]
                 for library in _libraries():
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
         yield
     finally:
         with _lock:
@@ -39,8 +39,15 @@ def _libraries() -> list[Any]:
 
 def _restore_if_free() -> None:
     while _earlier and not _holders:
-        library, n_threads = _earlier.pop()
-        library.set_num_threads(n_threads)
+        _set_threads(*_earlier.pop())
+
+
+def _set_threads(library: Any, n_threads: int) -> None:
+    """threadpoolctl 3.8 heeds only one thread at a time, but any may run the first or last fit."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(n_threads)
+    release(force=False)
 
 
 def _forget_other_threads() -> None:

@@ -15,6 +15,7 @@ from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.protocol import Goal, Step
 
 FULL_PRECISION = 1e-14
+DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
 IDLE_STEPS = 6  # a solver that gains nothing in this many can do no better
 
 
@@ -78,7 +79,8 @@ class Driver:
             should_stop = self.report(self.history[-1])
             if not self.problem.penalty and self._is_separated(step):
                 return Status.SEPARATED
-            if self.gap <= self.target:
+            # Quasi-separated rows may cost less than tol, so let their margins settle or run off.
+            if self.gap <= self.target and step.drift < DRIFT:
                 return Status.CONVERGED
             if should_stop:
                 return Status.STOPPED
@@ -97,13 +99,14 @@ class Driver:
         self.bound = max(self.bound, step.bound) if self.problem.penalty else step.bound
 
     def _is_separated(self, step: Step) -> bool:
-        if step.separates and self.gap <= max(self.target, 1e-10):
+        """Margins keep growing while the loss no longer falls, or every one is positive."""
+        if step.drift >= DRIFT and self.gap <= 1e-10:
             return True
         return bool(self.problem.loss.margins(self.best.scores).min() > 1)
 
     def _work_left(self, step: Step, earlier_gap: float) -> float:
         """What the goal would cost at this step's rate."""
-        if not self.gap < earlier_gap < math.inf:
+        if not self.target < self.gap < earlier_gap < math.inf:
             return 0
         return step.work * math.log(self.gap / self.target) / math.log(earlier_gap / self.gap)
 

@@ -46,8 +46,10 @@ def _label_array(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
     array = np.asarray(y)
-    if isinstance(y, list | tuple) and array.dtype.kind in "fU" and len(set(map(type, y))) > 1:
-        array = np.array(y, dtype=object)  # NumPy would turn 1 into "1" beside a string
+    if isinstance(y, list | tuple) and array.dtype.kind in "fU" and array.tolist() != list(y):
+        array = np.array(
+            y, dtype=object
+        )  # NumPy turns 1 into "1" beside text, and rounds 2**64 - 1
     if array.ndim != 1:
         raise ValueError(f"y should be a 1d array, one label a row, but has shape {array.shape}.")
     if len(array) != n_rows:

@@ -51,22 +51,9 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
     else:
         return Move(point, 0, decrement)
     # A parabola falls by half the decrement. Far from the optimum the log loss flattens out.
-    # Stretching undoes the exact zeros of L1, so there it is only for steps that cannot be the last.
+    # Stretching undoes the exact zeros of L1, so there it is only for the early steps.
     least = (1e-3 if penalty.l1 else 1e-6) * point.objective
     if length == 1 and fall > max(0.56 * decrement, least):
         while length < 8 and (longer := at(1.6 * length)).objective < trial.objective:
             trial, length = longer, 1.6 * length
     return Move(trial, length, decrement)
-
-
-def estimated_bound(point: Point, decrement: float) -> float:
-    """Without a penalty there is no dual bound, and Newton's decrement stands in for the gap."""
-    return point.objective - decrement
-
-
-def separates(problem: Problem, direction: Direction) -> bool:
-    """Whether, with no penalty to stop it, the direction helps some rows and harms none."""
-    if problem.penalty:
-        return False
-    gains = problem.loss.margins(direction.scores)
-    return bool(gains.max() > 0.5 and gains.min() > -1e-4 * gains.max())

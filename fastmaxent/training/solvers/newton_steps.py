@@ -12,7 +12,7 @@ from fastmaxent.core.weights import as_array
 from fastmaxent.training import products
 from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers.line_search import Direction, estimated_bound, search, separates
+from fastmaxent.training.solvers.line_search import Direction, search
 from fastmaxent.training.solvers.protocol import Goal, Step
 
 # From the loss's gradient, which it may overwrite, to a step and the work that it took.
@@ -34,9 +34,10 @@ def newton_steps(
         changes = products.scores(problem.matrix, step[:-1], step[-1])
         direction = Direction(step[:-1], step[-1], changes)
         move = search(problem, point, direction)
-        is_separated = separates(problem, direction)
-        if not problem.penalty:
-            bound = estimated_bound(move.point, move.decrement)
+        drift = 0.0
+        if not problem.penalty:  # there is no dual bound, and the decrement stands in for the gap
+            bound = move.point.objective - move.decrement
+            drift = float(np.abs(problem.loss.margins(changes)).max())
         elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
             # The residuals that the step predicts are as good as a further step.
             bound = DualPoint(
@@ -45,6 +46,6 @@ def newton_steps(
         else:
             bound = -math.inf
         point = move.point
-        yield Step(point, bound, work, is_separated)
+        yield Step(point, bound, work, drift)
         if not move.length or move.decrement < 1e-20 * point.objective:
             return

@@ -18,7 +18,7 @@ class Step(NamedTuple):
     point: Point
     bound: float  # on the optimum, from below; an estimate when there is no penalty
     work: float  # in non-zeros visited
-    separates: bool = False  # the step found a direction in which the loss falls for ever
+    drift: float = 0  # without a penalty: the most that the step would move a margin
 
 
 # A solver ends by itself only when it can do no better.

@@ -1,0 +1,129 @@
+"""Every solver reaches the oracle's optimum."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from sklearn import linear_model
+
+import fastmaxent as fm
+from fastmaxent.training import problem
+from fastmaxent.training.solvers import working_set
+from tests import data
+from tests.reference import Objective
+
+PENALTIES = {"l2": {}, "l1": {"l1_ratio": 1}, "elastic": {"l1_ratio": 0.5}, "none": {"C": np.inf}}
+SUITS = {
+    "auto": PENALTIES,
+    "dual": ["l2"],
+    "cd": PENALTIES,
+    "newton": PENALTIES,
+    "newton-cg": ["l2", "none"],
+}
+CASES = [(solver, penalty) for solver in SUITS for penalty in SUITS[solver]]
+
+
+def with_long_indices(X):
+    X = sp.csr_array(X)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X
+
+
+FORMATS = {
+    "dense": np.asarray,
+    "fortran float32": lambda X: np.asfortranarray(X, np.float32),
+    "frame": pd.DataFrame,
+    "csr": sp.csr_matrix,
+    "csr float32": lambda X: sp.csr_array(X.astype(np.float32)),
+    "csr int64": with_long_indices,
+    "csc": sp.csc_array,
+    "coo": sp.coo_array,
+}
+
+
+@cache
+def solved(penalty, n_classes, fit_intercept=True):
+    X, y = data.table(n_classes=n_classes)
+    objective = Objective(X, y, fit_intercept=fit_intercept, **PENALTIES[penalty])
+    return X, y, objective, objective.minimiser()
+
+
+@pytest.mark.usefixtures("no_shortcut")
+@pytest.mark.parametrize("layout", FORMATS)
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(("solver", "penalty"), CASES)
+def test_every_solver_penalty_and_format(solver, penalty, n_classes, layout):
+    X, y, objective, best = solved(penalty, n_classes)
+    fitted = fm.LogisticRegression(solver=solver, tol=1e-9, **PENALTIES[penalty])
+    fitted.fit(FORMATS[layout](X), y)
+    assert objective.of(fitted) == pytest.approx(objective(best), rel=1e-9)
+    assert fitted.objective_ == pytest.approx(objective.of(fitted), rel=1e-13)
+    assert solver == "auto" or {step.solver for step in fitted.history_} == {solver}
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("solver", "penalty"), CASES)
+def test_small_problems_get_full_precision(solver, penalty, n_classes, fit_intercept):
+    X, y, _, best = solved(penalty, n_classes, fit_intercept)
+    options = {"solver": solver, "fit_intercept": fit_intercept, **PENALTIES[penalty]}
+    fitted = fm.LogisticRegression(tol=0.1, **options).fit(X, y)
+    if n_classes > 2 and penalty == "none":
+        best = best - best.mean(axis=1, keepdims=True)
+    assert_allclose(fitted.coef_, best[:-1].T, atol=2e-6)
+    assert ((fitted.coef_ == 0) == (best[:-1].T == 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("solver", "penalty"), sorted({(s, p) for s in SUITS for p in PENALTIES} - set(CASES))
+)
+def test_an_unsuited_solver_is_refused(solver, penalty):
+    with pytest.raises(ValueError, match=f"solver='{solver}'"):
+        fm.LogisticRegression(solver=solver, **PENALTIES[penalty]).fit(*data.table())
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("l1_ratio", "solver"), [(0, "newton-cholesky"), (0.5, "saga")])
+def test_coefficients_are_scikit_learns(n_classes, l1_ratio, solver):
+    X, y = data.table(n_classes=n_classes)
+    shared = {"C": 0.5, "l1_ratio": l1_ratio, "class_weight": "balanced"}
+    theirs = linear_model.LogisticRegression(solver=solver, tol=1e-12, max_iter=9999, **shared)
+    ours = fm.LogisticRegression(**shared).fit(X, y)
+    assert_allclose(ours.coef_, theirs.fit(X, y).coef_, atol=1e-7)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("n_classes", [2, 11])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+def test_threads_and_blocks_leave_the_optimum_alone(monkeypatch, request, n_classes, l1_ratio):
+    X, y = data.text(600, 3000, n_classes)
+    options = {"C": 10, "l1_ratio": l1_ratio, "tol": 1e-7}
+    plain = fm.LogisticRegression(n_jobs=1, **options).fit(X, y)
+    request.getfixturevalue("eager_threads")
+    monkeypatch.setattr(problem, "GRADIENT_BLOCK", 1)
+    monkeypatch.setattr(working_set, "BLOCK", 1000)
+    monkeypatch.setattr(working_set, "FIRST_SIZE", 5)
+    split = fm.LogisticRegression(n_jobs=3, **options).fit(X, y)
+    assert Objective(X, y, C=10, l1_ratio=l1_ratio).of(split) == pytest.approx(
+        plain.objective_, 1e-7
+    )
+
+
+@pytest.mark.parametrize("sparse", [True, False])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_tall_data_with_a_rare_class(sparse, n_classes):
+    X, y = data.table(60_000, 12, n_classes)
+    y[3:][y[3:] == 1] = 0
+    fitted = fm.LogisticRegression(solver="newton").fit(sp.csr_array(X) if sparse else X, y)
+    assert fitted.objective_ == pytest.approx(Objective(X, y).optimum(), rel=1e-4)
+
+
+def test_a_slow_solver_hands_over():
+    X, y = data.text(1500, 4000)
+    X = sp.hstack([X, 3 + np.random.default_rng(0).standard_normal((1500, 10))]).tocsr()
+    fitted = fm.LogisticRegression(C=50).fit(X, y)
+    assert [fitted.history_[0].solver, fitted.history_[-1].solver] == ["dual", "newton-cg"]
+    assert fitted.gap_ <= 1e-4
