@@ -12,7 +12,7 @@ from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.plan import SOLVERS, Stage, plan
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.line_search import NOISE
-from fastmaxent.training.solvers.protocol import Goal, Step
+from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 
 FULL_PRECISION = 1e-14
 DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
@@ -73,10 +73,14 @@ class Driver:
         goal = Goal(self.target, Random(self.options.seed))
         spent, idle = 0.0, 0
         for step in SOLVERS[stage.solver](self.problem, self.best, goal):
+            is_last = len(self.history) + 1 >= self.options.max_iter
+            if isinstance(step, Unchecked) and not is_last:
+                if self._report_unchecked(step, stage.solver):
+                    return Status.STOPPED
+                continue
             objective, gap = self.best.objective, self.gap
-            self._keep(step)
-            self.history.append(self._progress(len(self.history) + 1, stage.solver))
-            should_stop = self.report(self.history[-1])
+            self._keep(step := step.check() if isinstance(step, Unchecked) else step)
+            should_stop = self._report(stage.solver)
             if not self.problem.penalty and self._is_separated(step):
                 return Status.SEPARATED
             # Quasi-separated rows may cost less than tol, so let their margins settle or run off.
@@ -84,13 +88,28 @@ class Driver:
                 return Status.CONVERGED
             if should_stop:
                 return Status.STOPPED
-            if len(self.history) >= self.options.max_iter:
+            if is_last:
                 return Status.OUT_OF_STEPS
             gained = self.gap < 0.999 * gap or self.best.objective < objective * (1 - NOISE)
             spent, idle = spent + step.work, 0 if gained else idle + 1
-            if idle >= IDLE_STEPS or max(spent, self._work_left(step, gap)) > stage.patience:
+            # One step's rate says little, so a forecast counts only as far as work has been spent.
+            forecast = min(self._work_left(step, gap), 4 * spent)
+            if idle >= IDLE_STEPS or max(spent, forecast) > stage.patience:
                 break
         return Status.STALLED
+
+    def _report(self, solver: str) -> bool:
+        self.history.append(self._progress(len(self.history) + 1, solver))
+        return self.report(self.history[-1])
+
+    def _report_unchecked(self, step: Unchecked, solver: str) -> bool:
+        """Check it for someone who is watching, but forget that: watching must not alter a fit."""
+        known = self.best, self.bound
+        if self.options.verbose or self.options.callback:
+            self._keep(step.check())
+        if not (should_stop := self._report(solver)):
+            self.best, self.bound = known
+        return should_stop
 
     def _keep(self, step: Step) -> None:
         # A tie goes to the later point: under a tiny C, a whole step may gain less than rounding.

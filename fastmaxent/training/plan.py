@@ -15,9 +15,9 @@ SOLVERS: dict[str, Solver] = {
 }
 SMALL_WORK = 300_000  # a Newton step this cheap is simply repeated to full precision
 LARGEST_HESSIAN = 8_000  # weights; 512 MB
-NEWTON_STEPS = 7  # typical counts, to compare solvers by
+NEWTON_STEPS, SAMPLED_NEWTON_STEPS = 8, 3  # typical counts, to compare solvers by
 DUAL_PASSES = 40
-CD_PASSES = 100
+CD_PASSES = 150
 NEWTON_CG_PASSES = 300
 
 
@@ -40,12 +40,12 @@ def plan(problem: Problem, solver: str) -> Plan:
         _check_suits(solver, problem)
         return Plan([Stage(solver, math.inf)], is_small)
 
-    expected = {"newton": NEWTON_STEPS * newton_step}
+    n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
+    expected = {"newton": n_steps * newton_step}
     if penalty.l1:
         expected = {"cd": CD_PASSES * a_pass + 20 * SMALL_WORK} | expected
     else:
-        passes = NEWTON_CG_PASSES * (1 if problem.column_lengths is None else 5)
-        expected = {"newton-cg": passes * a_pass} | expected
+        expected = {"newton-cg": NEWTON_CG_PASSES * a_pass} | expected
         if penalty.l2 and _stiffness(problem) < 1e4:
             expected = {"dual": DUAL_PASSES * a_pass + 10 * SMALL_WORK} | expected
     # Each solver is surer than the one before, so one that is also cheaper replaces it.

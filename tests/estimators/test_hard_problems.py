@@ -46,6 +46,22 @@ def test_raw_scales_and_a_timestamp(lay_out, l1_ratio, n_classes):
     assert value == pytest.approx(fitted.objective_, rel=1e-9)
 
 
+@pytest.mark.parametrize("n_classes", [4, 7])
+def test_a_negligible_l1_penalty_on_raw_scales_is_certified(n_classes):
+    X, y = data.table(500, 13, n_classes)
+    fitted = fm.LogisticRegression(C=1000, l1_ratio=1).fit(X * np.logspace(3, 6, 13), y)
+    assert fitted.objective_ == pytest.approx(1000 * Objective(X, y, C=np.inf).optimum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_weak_l1_penalty_on_more_columns_than_rows(n_classes):
+    X, y = data.table(60, 100, n_classes, density=1)
+    X = (X + 3 * X[:, :1]) * np.logspace(-2, 4, 100)
+    fitted = fm.LogisticRegression(C=100, l1_ratio=1).fit(X, y)
+    assert fitted.gap_ <= 1e-4
+    assert np.count_nonzero(fitted.coef_) <= 60 * (n_classes - 1)
+
+
 @each_penalty
 def test_a_tiny_c_leaves_the_base_rate(lay_out, l1_ratio):
     X, y = data.table(200)[0], np.arange(200) % 10 == 0

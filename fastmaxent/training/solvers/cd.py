@@ -15,28 +15,31 @@ from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers import newton_cg
 from fastmaxent.training.solvers.descent import Descent
-from fastmaxent.training.solvers.protocol import Goal, Step
+from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 from fastmaxent.training.solvers.working_set import Pricer
 
-MOST_PASSES = 100  # the work of a step, roughly
+MOST_PASSES = 100  # the work between certificates
 MOST_SWEEPS, MOST_REPAIRS = 50, 30
 
 
-def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
+def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Unchecked]:
     search = Search(problem, start, goal)
     del start
-    while True:
-        dual = None
-        while dual is None and search.work < MOST_PASSES * problem.matrix.work(problem.width):
-            if search.run_round():
-                dual = search.dual_point()
+
+    def check(dual: DualPoint | None = None) -> Step:
         point = search.point()
-        if problem.penalty:
-            dual = dual or DualPoint(problem, point.residuals.copy())
-            yield Step(point, dual.bound(), search.work)
-        else:  # only Newton's decrement can estimate the gap
-            yield next(newton_cg.solve(problem, point, goal))._replace(work=search.work)
-        search.work, search.pricer.watched = 0, None
+        if not problem.penalty:  # only Newton's decrement can estimate the gap
+            return next(newton_cg.solve(problem, point, goal))._replace(work=search.work)
+        dual = dual or DualPoint(problem, point.residuals.copy())
+        return Step(point, dual.bound(), search.work)
+
+    while True:
+        dual = search.dual_point() if search.run_round() else None
+        if dual is None and search.work < MOST_PASSES * problem.matrix.work(problem.width):
+            yield Unchecked(check)
+        else:
+            yield check(dual)
+            search.work, search.pricer.watched = 0, None
 
 
 class Search:
@@ -65,7 +68,7 @@ class Search:
         )
         self.gain, progress = 0.0, math.inf
         for _ in range(MOST_SWEEPS):
-            if progress < 1e-2:
+            if progress < 1e-2 or descent.earlier is not None:
                 descent.coast()
             progress = descent.sweep() / self.objective
             self.gain += progress
@@ -79,10 +82,7 @@ class Search:
         return is_whole and self.gap <= self.wanted_gap and self.gain < self.goal.tol
 
     def point(self) -> Point:
-        """Also clears the scores of the rounding that they have gathered."""
-        point = self.problem.point(self.pricer.weights(self.pairs), self.intercept.copy())
-        self.scores, self.residuals = point.scores.T.copy(), point.residuals
-        return point
+        return self.problem.point(self.pricer.weights(self.pairs), self.intercept.copy())
 
     def dual_point(self) -> DualPoint | None:
         """None if it is plain that more sweeps are needed. Those will aim for a smaller gap."""
@@ -95,7 +95,8 @@ class Search:
     def _price(self) -> bool:
         pricer = self.pricer
         if is_exact := self.needs_exact and self.gain < 1e-5:
-            self.point()
+            point = self.point()
+            self.scores, self.residuals = point.scores.T.copy(), point.residuals
         if self.gap <= self.wanted_gap:
             pricer.watched = None
         narrow = pricer.watched is None and self.gain < 0.3

@@ -69,6 +69,7 @@ class Descent:
         self.origins = np.empty(len(pairs.weights))  # where the quadratic model was made
         self.scratch = np.empty((scores.shape[1], 2))
         self.objective, self.work = math.inf, 0.0
+        self.position = Position(pairs.weights, intercept, scores)
         self.earlier: Position | None = None
         self.falls = 0  # sweeps in a row that lowered the objective
 
@@ -80,13 +81,17 @@ class Descent:
         else:
             progress, loss = self._sweep_softmax(visits, only_violators)
         objective = loss + self.penalty.value(self.pairs.weights)
+        if objective > 1.001 * self.objective and self.earlier is not None:
+            for now, before in zip(self.position, self.earlier, strict=True):
+                now[:] = before  # momentum overshot
+            objective = self.objective
         self.falls = self.falls + 1 if objective < self.objective else 0
         self.objective = objective
         return progress
 
     def coast(self) -> None:
-        """Nesterov's momentum, which starts over when the objective rises. Weights stop at zero."""
-        live = Position(self.pairs.weights, self.intercept, self.scores)
+        """Nesterov's momentum, undone if the next sweep ends well higher. Weights stop at zero."""
+        live = self.position
         earlier, self.earlier = self.earlier, Position(*map(np.copy, live))
         if earlier is None or self.falls < 2:
             return

@@ -18,32 +18,38 @@ from fastmaxent.core.types import Array, Integers
 from fastmaxent.core.weights import as_array
 from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers.protocol import Goal, Step
+from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 
-MOST_PASSES = 16  # in a step
+MOST_PASSES = 16  # between certificates
 BIAS = 0.1  # the constant column's square, as a share of a row's squared length
 EVEN_VISITS, EARNED_VISITS, MOST_VISITS = 0.6, 0.5, 30  # to a row in a pass
 LANES = 8  # classes are padded to a multiple of this
 
 
-def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
+def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Unchecked]:
     ascent = Ascent(problem, start, goal)
     objective, optimism = start.objective, 1.3
     del start
+    work = 0.0
+
+    def check() -> Step:
+        point = problem.with_best_intercept(ascent.point(), precision=0.03)
+        bound = DualPoint(problem, ascent.residuals.copy()).bound()
+        return Step(point, bound, work + 3 * problem.matrix.work(problem.width))
+
     while True:
-        work = 0.0
-        for _ in range(MOST_PASSES):
+        for n_passes in range(1, MOST_PASSES + 1):
             work += ascent.run_pass()
             expected = optimism * ascent.expected_gap
             if expected <= goal.tol * objective:
                 objective = min(objective, ascent.rough_objective())
-                if expected <= goal.tol * objective:
-                    break
-        point = problem.with_best_intercept(ascent.point(), precision=0.03)
-        bound = DualPoint(problem, ascent.residuals.copy()).bound()
-        yield Step(point, bound, work + 3 * problem.matrix.work(problem.width))
-        objective = point.objective
-        optimism = max(1, (objective - max(bound, 0)) / ascent.expected_gap)
+            if expected <= goal.tol * objective or n_passes == MOST_PASSES:
+                break
+            yield Unchecked(check)
+        yield (step := check())
+        objective, work = step.point.objective, 0
+        optimism = max(1, (objective - max(step.bound, 0)) / ascent.expected_gap)
+        del step
 
 
 class Ascent:

@@ -1,7 +1,8 @@
 """Minimises a quadratic, given by its Hessian, plus an elastic net.
 
 Coordinate descent finds which weights are zero but crawls along correlated columns. Cholesky on
-the other weights, with their signs held, does not. The two take turns.
+the other weights, with their signs held, does not. The two take turns. If they do not finish
+soon, the problem is degenerate, and an interior-point method finds the zeros for them.
 """
 
 import numpy as np
@@ -10,15 +11,16 @@ from fastmaxent.core import kernels
 from fastmaxent.core.types import Floats
 from fastmaxent.training import cholesky
 from fastmaxent.training.penalty import Penalty
+from fastmaxent.training.solvers.interior import interior_step
 
-TURNS = 30
+TURNS, EASY_TURNS = 12, 4
 
 
 def lasso_step(
     hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty, objective: float
 ) -> Floats:
     """The step to the minimum. Any variables after the weights are intercepts, which go free."""
-    n = len(weights)
+    n = weights.size
     reduced, pull = hessian[:n, :n].copy(), gradient[:n].copy()
     follow = np.zeros((0, n + 1))
     if len(gradient) > n:  # the intercepts' best step is linear in the weights' step
@@ -26,24 +28,42 @@ def lasso_step(
         reduced += hessian[:n, n:] @ follow[:, :n]
         pull += hessian[:n, n:] @ follow[:, n]
     reduced.flat[:: n + 1] += 1e-13 * hessian.diagonal()[:n] + 1e-250
-    step = _minimise(reduced, pull, weights.copy(), penalty, objective) - weights
+    step = _minimise(reduced, pull, weights.copy(), penalty, objective) - weights.ravel()
     return np.concatenate([step, follow[:, :n] @ step + follow[:, n]])
 
 
 def _minimise(
-    hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty, objective: float
+    hessian: Floats, gradient: Floats, table: Floats, penalty: Penalty, objective: float
 ) -> Floats:
     """More exactly the less there is to gain, so that Newton's method keeps its pace."""
-    first = None
-    for _ in range(TURNS):
-        progress = kernels.gram_descent.sweep(hessian, gradient, weights, penalty.l1, penalty.l2, 1)
-        first = progress if first is None else first
-        if progress <= first * min(max((first / objective) ** 2, 1e-16), 1e-4):
+    weights, width = table.ravel(), table.shape[1]
+    l1, l2, precision = penalty.l1, penalty.l2, None
+    for turn in range(TURNS):
+        progress = kernels.gram_descent.sweep(hessian, gradient, weights, l1, l2, 1)
+        if precision is None:
+            precision = progress * min(max((progress / objective) ** 2, 1e-16), 1e-4)
+        if progress <= precision:
             break
-        n_sweeps = 10 + len(weights) // 20
-        kernels.gram_descent.sweep(hessian, gradient, weights, penalty.l1, penalty.l2, n_sweeps)
+        if turn and turn % EASY_TURNS == 0 and weights.any():
+            _step_inside(hessian, gradient, weights, penalty, max(precision, 1e-13 * objective))
+        kernels.gram_descent.sweep(hessian, gradient, weights, l1, l2, 10 + len(weights) // 200)
+        if width > 1 and not l2:  # softmax ignores a column's common shift, and L1 wants its median
+            table -= np.sort(table, axis=1)[:, [width // 2]]
         _step_on_support(hessian, gradient, weights, penalty)
     return weights
+
+
+def _step_inside(
+    hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty, precision: float
+) -> None:
+    """The interior-point step for the weights that are, or may well become, non-zero."""
+    near = np.flatnonzero((weights != 0) | (np.abs(gradient) > 0.7 * penalty.l1))
+    held, rows = weights[near], hessian[near]
+    block = rows[:, near]
+    block.flat[:: len(near) + 1] += penalty.l2
+    step = interior_step(block, gradient[near] + penalty.l2 * held, held, penalty.l1, precision)
+    weights[near] += step
+    gradient += step @ rows
 
 
 def _step_on_support(hessian: Floats, gradient: Floats, weights: Floats, penalty: Penalty) -> None:

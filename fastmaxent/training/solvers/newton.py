@@ -25,14 +25,19 @@ def step_work(problem: Problem) -> float:
     n_columns, width = problem.shape
     size = (n_columns + 1) * width
     grams = sum(products.gram_work(problem.matrix, n) for n in range(1, max(width, 2)))
-    return grams + size**3 / 100 + 5 * size**2 + 3 * problem.matrix.work(width)
+    factorisations = 5 if problem.penalty.l1 else 1  # of part of the Hessian, but many
+    return grams + factorisations * size**3 / 100 + 5 * size**2 + 3 * problem.matrix.work(width)
+
+
+def is_tall(problem: Problem) -> bool:
+    return problem.matrix.n_rows > SAMPLED_ROWS * (problem.matrix.n_columns + 1) * problem.width
 
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     size = (problem.matrix.n_columns + 1) * problem.width
     require_memory(32 * size**2, f"solver='newton', with its {size:,} x {size:,} Hessian,")
     work = step_work(problem)
-    if not start.penalty and work > SAMPLED_WORK and problem.matrix.n_rows > SAMPLED_ROWS * size:
+    if not start.penalty and work > SAMPLED_WORK and is_tall(problem):
         start = min(start, _fit_sample(problem, start, goal), key=lambda point: point.objective)
     return newton_steps(problem, start, goal, lambda *state: (_direction(*state), work))
 
@@ -70,7 +75,7 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
         step[:size] = lasso_step(
             hessian[:size, :size],
             gradient.ravel()[:size],
-            point.weights.ravel(),
+            point.weights,
             problem.penalty,
             point.objective,
         )

@@ -17,9 +17,15 @@ class Goal(NamedTuple):
 class Step(NamedTuple):
     point: Point
     bound: float  # on the optimum, from below; an estimate when there is no penalty
-    work: float  # in non-zeros visited
+    work: float  # in non-zeros visited, since the last Step
     drift: float = 0  # without a penalty: the most that the step would move a margin
 
 
+class Unchecked(NamedTuple):
+    """A step that is not yet worth the cost of an objective and a bound."""
+
+    check: Callable[[], Step]  # leaves the solver as it was
+
+
 # A solver ends by itself only when it can do no better.
-Solver: TypeAlias = Callable[[Problem, Point, Goal], Iterator[Step]]
+Solver: TypeAlias = Callable[[Problem, Point, Goal], Iterator[Step | Unchecked]]
