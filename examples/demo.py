@@ -1,0 +1,54 @@
+"""Which package of Python's standard library is a passage of source code from?"""
+
+import sysconfig
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import fastmaxent as fm
+
+LIBRARY = Path(sysconfig.get_path("stdlib"))
+PACKAGES = "asyncio concurrent ctypes email http importlib json logging multiprocessing"
+PACKAGES += " unittest urllib wsgiref xml"
+LINES = 20  # in a passage
+
+
+def passages(library: Path, held_out: bool) -> Iterator[tuple[str, str]]:
+    """(text, package). Whole files are held out, since passages of one file share their names."""
+    for package in PACKAGES.split():
+        paths = sorted((library / package).rglob("*.py"))
+        paths = [path for path in paths if "test" not in path.relative_to(library).parts]
+        for number, path in enumerate(paths):
+            if (number % 5 == 4) == held_out:
+                lines = [line for line in path.read_text("utf-8").splitlines() if line.strip()]
+                for start in range(0, len(lines), LINES):
+                    yield "\n".join(lines[start : start + LINES]), package
+
+
+def main(library: Path = LIBRARY) -> None:
+    texts, labels = zip(*passages(library, held_out=False), strict=True)
+    new_texts, new_labels = zip(*passages(library, held_out=True), strict=True)
+    print(f"{len(texts):,} passages from {len(set(labels))} packages of the standard library")
+
+    began = time.perf_counter()
+    vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S", ngram_range=(1, 5), sublinear_tf=True)
+    X = vectorizer.fit_transform(texts)
+    print(f"vectorised in {time.perf_counter() - began:.2f} s: {X.shape[1]:,} features")
+
+    classifier = fm.LogisticRegression(C=100)
+    began = time.perf_counter()
+    classifier.fit(X, labels)
+    print(f"fitted in {time.perf_counter() - began:.2f} s")
+    print(f"gap_ = {classifier.gap_:.1e}: the objective is proven this close to the optimum")
+
+    accuracy = classifier.score(vectorizer.transform(new_texts), new_labels)
+    guess = np.unique(new_labels, return_counts=True)[1].max() / len(new_labels)
+    print(f"accuracy on {len(new_texts):,} passages of unseen files: {accuracy:.1%}")
+    print(f"always naming their commonest package: {guess:.1%}")
+
+
+if __name__ == "__main__":
+    main()
