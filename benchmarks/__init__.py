@@ -1,0 +1,1 @@
+"""Benchmarks of fastmaxent, alone and against its peers. docs/benchmarks.md describes them."""
