@@ -22,9 +22,13 @@ def draw(
         if not result.runs:
             continue
         packages.append(package := OURS if name.startswith(OURS) else name.partition(":")[0])
+        # Several tolerances may give one answer: its fastest run is written last, and stays.
+        slowest_first = sorted(result.runs, key=lambda run: -run.seconds)
+        seconds = {run.objective: run.seconds for run in slowest_first}
+        objectives = dict.fromkeys(run.objective for run in result.runs)
         axes.loglog(
-            [run.seconds for run in result.runs],
-            [max(run.objective / optimum - 1, floor) for run in result.runs],
+            [seconds[objective] for objective in objectives],
+            [max(objective / optimum - 1, floor) for objective in objectives],
             label=name,
             color=f"C{list(dict.fromkeys(packages)).index(package)}",
             marker=MARKERS[(packages.count(package) - 1) % len(MARKERS)],

@@ -33,7 +33,7 @@ class Runner:
         self._pipe, theirs = multiprocessing.Pipe()
         # Forked, so that the matrix is shared and not sent.
         self._process = multiprocessing.get_context("fork").Process(
-            target=_serve, args=(theirs, entrant, problem), daemon=True
+            target=_serve, args=(theirs, self._pipe, entrant, problem), daemon=True
         )
         self._process.start()
         theirs.close()
@@ -103,7 +103,8 @@ class _Worker:
         self.entrant(replace(self.problem, X=X[rows][:, :2000].copy(), y=y[rows]))(0.1)
 
 
-def _serve(pipe: Connection, entrant: Entrant, problem: Problem) -> None:
+def _serve(pipe: Connection, other_end: Connection, entrant: Entrant, problem: Problem) -> None:
+    other_end.close()  # or this process would wait for ever if the caller were killed
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print from C
     worker = _Worker(entrant, problem)

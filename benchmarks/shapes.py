@@ -17,7 +17,7 @@ from fastmaxent.core.types import Array, Integers
 Data = tuple[Any, Integers]  # a CSR or dense matrix, and labels from 0
 
 NOISE = 0.15  # the share of rows that look like a class drawn afresh, so that none is separable
-CLUES = 4  # entries a row that depend on its class, on average
+CLUE_WORDS = 100  # a class favours twice this many columns, and shares half with the next class
 ZIPF_OFFSET = 3  # as in text, the top ranks are flatter than 1 / rank
 SCATTER = 2_147_483_647  # a prime above any width: multiplying by it permutes the columns
 CHUNK = 20_000  # rows
@@ -29,7 +29,7 @@ def counts(
     """Word counts of documents of about `length` words."""
     y, topics = _labels(rng, n_rows, shares)
     lengths = np.ceil(rng.lognormal(np.log(length), 0.6, n_rows)).astype(int)
-    words = _columns(rng, np.repeat(topics, lengths), n_columns, CLUES / length)
+    words = _columns(rng, np.repeat(topics, lengths), n_columns, length)
     bounds = np.r_[0, lengths.cumsum()]
     X = sp.csr_matrix((np.ones(len(words)), words, bounds), shape=(n_rows, n_columns))
     X.sum_duplicates()
@@ -62,7 +62,7 @@ def fields(
     for start in range(0, n_rows, CHUNK):
         rows = slice(start, start + CHUNK)
         of_entries = np.broadcast_to(topics[rows, None], columns[rows].shape)
-        columns[rows] = edges[:-1] + _columns(rng, of_entries, np.diff(edges), CLUES / length)
+        columns[rows] = edges[:-1] + _columns(rng, of_entries, np.diff(edges), length)
         if not indicators:
             values[rows] = rng.uniform(0.5, 1.5, of_entries.shape) / np.sqrt(length)
     arrays = values.ravel(), columns.ravel(), np.arange(n_rows + 1) * length
@@ -94,11 +94,13 @@ def _labels(rng: np.random.Generator, n_rows: int, shares: Sequence[float]) -> t
     return y, np.where(rng.random(n_rows) < NOISE, others, y)
 
 
-def _columns(rng: np.random.Generator, topics: Array, width: Any, clue_share: float) -> Array:
-    """A column below `width` for each entry. A clue's ranks start at a place of its class's own."""
+def _columns(rng: np.random.Generator, topics: Array, width: Any, length: int) -> Array:
+    """A column below `width` for each entry, in rows of about `length` entries."""
     spread = np.exp(rng.random(topics.shape) * np.log1p(width / ZIPF_OFFSET))
     ranks = (ZIPF_OFFSET * (spread - 1)).astype(np.int64)
-    ranks += (rng.random(topics.shape) < clue_share) * (topics + 1) * 50
+    # The square root keeps long rows about as hard to classify as short ones.
+    is_clue = rng.random(topics.shape) < 1 / np.sqrt(length)
+    ranks = np.where(is_clue, (topics + 1) * CLUE_WORDS + ranks % (2 * CLUE_WORDS), ranks)
     return ranks * SCATTER % width  # real vocabularies are not sorted by frequency
 
 

@@ -9,8 +9,8 @@ from benchmarks.shapes import SHAPES, generate
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_shape_depends_only_on_its_seed(name):
     (X, y), (same, same_y), (other, _) = (generate(name, 0.002, seed) for seed in (0, 0, 1))
-    assert (X != same).sum() == 0
-    assert (X != other).sum() > 0
+    assert (same != X).sum() == 0
+    assert (other != X).sum() > 0
     assert np.array_equal(y, same_y)
     assert np.bincount(y).min() >= 1
     assert X.dtype == (np.float32 if "float32" in name else np.float64)
