@@ -27,10 +27,11 @@ demo: build
 test: build $(VENV)/test.txt
 	$(BIN)/python -m pytest
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(VENV)/build.txt $(VENV)/lint.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint src
+	PATH="$(BIN):$$PATH" cython-lint src
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
