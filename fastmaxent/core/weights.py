@@ -1,4 +1,7 @@
-"""Weights of shape (columns, width): a plain array, or sparse when most are zero."""
+"""Weights of shape (columns, width): a plain array, or sparse when most are zero.
+
+They are float64, except in a model that was saved as float32.
+"""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -21,6 +24,14 @@ class SparseWeights:
     def shape(self) -> tuple[int, int]:
         return len(self.bounds) - 1, self.width
 
+    def check(self) -> None:
+        """A mapped file's arrays are unverified, and the training kernels trust theirs."""
+        bounds, classes = self.bounds, self.classes
+        if bounds[0] != 0 or bounds[-1] != len(classes) or (bounds[1:] < bounds[:-1]).any():
+            raise ValueError("The model is damaged: its sparse weights' bounds are out of order.")
+        if not 0 <= classes.min(initial=0) <= classes.max(initial=0) < self.width:
+            raise ValueError("The model is damaged: a sparse weight names an unknown class.")
+
 
 Weights: TypeAlias = Floats | SparseWeights
 
@@ -41,12 +52,14 @@ def from_entries(
 
 
 def entries(weights: Weights) -> tuple[Integers, Integers, Floats]:
-    """The columns, classes and values of the non-zero weights."""
+    """The columns, classes and float64 values of the non-zero weights."""
     if isinstance(weights, SparseWeights):
+        weights.check()
         columns = np.repeat(np.arange(weights.shape[0]), np.diff(weights.bounds))
-        return columns, weights.classes, weights.values
+        return columns, weights.classes, weights.values.astype(np.float64, copy=False)
     places = np.flatnonzero(weights.ravel() != 0)
-    return *np.divmod(places, weights.shape[1]), weights.ravel()[places]
+    values = weights.ravel()[places].astype(np.float64, copy=False)
+    return *np.divmod(places, weights.shape[1]), values
 
 
 def as_array(weights: Weights) -> Floats:
