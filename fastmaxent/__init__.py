@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastmaxent.core.config import show_config
     from fastmaxent.estimators.logistic import LogisticRegression
-    from fastmaxent.model.model import Model
+    from fastmaxent.model.container import ModelFileError
+    from fastmaxent.model.model import Model, load
 
 __version__ = "0.1.0"
-__all__ = ["LogisticRegression", "Model", "show_config"]
+__all__ = ["LogisticRegression", "Model", "ModelFileError", "load", "show_config"]
 
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
     "LogisticRegression": "estimators.logistic",
     "Model": "model.model",
+    "ModelFileError": "model.container",
+    "load": "model.model",
     "show_config": "core.config",
 }
 

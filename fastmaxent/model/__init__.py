@@ -1,1 +1,1 @@
-"""The trained model and prediction."""
+"""The trained model, its file format, and prediction. Only NumPy may be imported here."""

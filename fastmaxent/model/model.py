@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+import json
+import os
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastmaxent.core import kernels
-from fastmaxent.core.checks import Checked, checked_matrix
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.machine import require_memory, thread_count
-from fastmaxent.core.threads import Split
+from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
-from fastmaxent.core.weights import SparseWeights, Weights, as_array, entries
+from fastmaxent.core.weights import SparseWeights, Weights
+from fastmaxent.model import container, decisions, inputs, layout, sections
+from fastmaxent.model.atomic import Path
+from fastmaxent.model.explanation import Explanation, terms
+from fastmaxent.model.lazy import Deferred, lazy
+
+SMALL = 2**17  # weights that fit in the cache as a plain array, which is then the fastest form
+TILED_ROWS = 8  # the fewest dense rows that repay scoring in tiles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """An immutable linear classifier, safe to share between threads.
+    """An immutable linear classifier, safe to share between threads and across a fork.
 
-    Each method takes a SciPy sparse matrix, an array or a numeric data frame, and `n_jobs`
-    threads (by default, every usable core).
+    The batch methods take a SciPy sparse matrix, an array or a numeric data frame, and `n_jobs`
+    threads (by default, every usable core). One row is `(indices, values)` or a dense array.
 
     Attributes
     ----------
@@ -30,6 +40,8 @@ class Model:
     n_features : the number of columns of the input.
     feature_names : their names, if the model was trained on a data frame; otherwise None.
     intercept : shape (1,) for two classes, otherwise (n_classes,).
+    prior : the rates of the classes that the probabilities assume.
+    threshold, costs : as given to `with_decision`, or None.
     """
 
     classes: Array
@@ -38,86 +50,231 @@ class Model:
     intercept: Floats
     weights: Weights  # a row for each column or, with a `column_map`, for each of its places
     column_map: ColumnMap | None
+    _: KW_ONLY
+    prior: Floats | None = None
+    threshold: float | None = None
+    costs: Floats | None = None
+    facts: str = "{}"  # `training`, as JSON
+
+    if not TYPE_CHECKING:  # which would take it for a default
+        feature_names = Deferred()  # a mapped file's are parsed when they are first needed
 
     def __post_init__(self) -> None:
-        parts = [self, self.column_map, self.weights]
-        for part in parts:
+        for part in self, self.column_map, self.weights:
             for array in getattr(part, "__dict__", {}).values():
                 if isinstance(array, np.ndarray):
                     array.flags.writeable = False
 
-    def __reduce__(self) -> tuple[type[Model], tuple[Any, ...]]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+    def __reduce__(self) -> tuple[Callable[[], Model], tuple[()]]:
+        return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.classes):,} classes, {self.n_features:,} features>"
 
-    @cached_property
+    @property
+    def link(self) -> str:
+        """What turns scores into probabilities: "logistic" or "softmax"."""
+        return "logistic" if len(self.classes) == 2 else "softmax"
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """How it was trained: version, estimator, parameters, status, objective, gap, n_iter."""
+        return json.loads(self.facts)
+
+    @lazy
     def coef(self) -> Floats:
         """Read-only weights, of shape (1, n_features) or (n_classes, n_features)."""
         width = len(self.intercept)
         require_memory(8 * width * self.n_features, f"A {width:,} x {self.n_features:,} coef array")
-        if self.column_map is None:
-            weights = as_array(self.weights)
-        else:
-            weights = np.zeros((self.n_features, width))
-            if isinstance(self.weights, SparseWeights):
-                places, classes, values = entries(self.weights)
-                weights[self.column_map.kept[places], classes] = values
-            else:
-                weights[self.column_map.kept] = self.weights[:-1]
+        weights = layout.expanded(self.weights, self.column_map)
         weights.flags.writeable = False
         return weights.T
 
     def scores(self, X: Any, n_jobs: int | None = None) -> Floats:
         """The log odds of `classes[1]`, one a row; with more classes, a score for each."""
-        scores = self._scores(X, n_jobs)
+        (scores,) = self._batch(X, n_jobs, len(self.intercept), "scores")
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        """The most probable class of each row."""
-        scores = self.scores(X, n_jobs)
-        return self.classes.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        """The class of each row: the most probable, unless `with_decision` set another rule."""
+        (chosen,) = self._batch(X, n_jobs, 1, "decisions")
+        return self.classes.take(chosen[:, 0])
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Probabilities, of shape (n_rows, n_classes)."""
-        return self._probabilities(X, n_jobs, logarithms=False)
+        return self._batch(X, n_jobs, len(self.classes), "probabilities")[0]
 
     def predict_log_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
-        return self._probabilities(X, n_jobs, logarithms=True)
+        return self._batch(X, n_jobs, len(self.classes), "probabilities", logarithms=True)[0]
 
-    def _probabilities(self, X: Any, n_jobs: int | None, logarithms: bool) -> Floats:
-        scores = self._scores(X, n_jobs)
-        out = np.empty((len(scores), len(self.classes)))
-        Split(len(out), 2 * out.size, thread_count(n_jobs)).map(
-            lambda a, b: kernels.links.probabilities(scores[a:b], out[a:b], logarithms)
+    def top_k(self, X: Any, k: int, n_jobs: int | None = None) -> tuple[Array, Floats]:
+        """The `k` most probable classes of each row, best first, and their probabilities."""
+        size = min(_count(k, "k", least=1), len(self.classes))
+        ranks, probabilities = self._batch(X, n_jobs, size, "ranks", "probabilities")
+        return self.classes.take(ranks), probabilities
+
+    @lazy
+    def predict_one(self) -> Callable[[Any], Any]:
+        """`predict_one(x)` is the class of one row: `(indices, values)` or a dense array."""
+        return self._scorer.predict_one
+
+    @lazy
+    def predict_proba_one(self) -> Callable[[Any], Floats]:
+        """`predict_proba_one(x)` is one row's probabilities, in the order of `classes`."""
+        return self._scorer.predict_proba_one
+
+    def explain(self, x: Any, label: Any = None) -> Explanation:
+        """Each feature's contribution to one row's score for `label`.
+
+        By default that is `classes[1]` of two classes, as in `scores`, or else the predicted one.
+        """
+        row = self._row_helper.converted(x)
+        predicted = self.predict_one(row)
+        label, k, sign = self._side(
+            predicted if label is None and self.link == "softmax" else label
         )
-        return out
+        columns, values, weights = terms(self._scorer, row, len(self.intercept))
+        parts, intercept = sign * weights[:, k] * values, sign * float(self.intercept[k])
+        order = np.argsort(-np.abs(parts), kind="stable")
+        score, features = intercept + float(parts.sum()), self._named(columns[order])
+        return Explanation(label, score, intercept, features, values[order], parts[order])
 
-    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
-        checked = checked_matrix(X, thread_count(n_jobs))
-        self._check_columns(checked)
-        matrix, n_classes = checked.matrix, len(self.classes)
+    def top_features(self, n: int = 10, label: Any = None) -> list[tuple[Any, float]]:
+        """At most `n` (feature, weight) that speak for `label`, the strongest first.
+
+        Of two classes, `label` is by default `classes[1]`.
+        """
+        _, k, sign = self._side(label)
+        columns, weights = layout.class_weights(self.weights, self.column_map, k)
+        if not np.isfinite(weights).all():
+            raise inputs.model_fault()
+        columns, weights = columns[sign * weights > 0], np.abs(weights[sign * weights > 0])
+        best = np.argsort(-weights, kind="stable")[: _count(n, "n", least=0)]
+        return list(zip(self._named(columns[best]).tolist(), weights[best].tolist(), strict=True))
+
+    def with_decision(self, *, threshold: float | None = None, costs: Any = None) -> Model:
+        """A model with the same probabilities, which predicts by another rule.
+
+        threshold : of two classes, predict `classes[1]` when its probability is at least this.
+        costs : predict the class of least expected cost. Give `costs[true][predicted]`, or the
+            cost of missing each class, as a sequence or a dict in which the default is 1.
+
+        With neither, it predicts the most probable class again.
+        """
+        if threshold is not None and costs is not None:
+            raise ValueError("Give a threshold or costs, not both.")
+        if threshold is not None:
+            threshold = decisions.checked_threshold(threshold, len(self.classes))
+        if costs is not None:
+            costs = decisions.checked_costs(costs, self.classes)
+        return replace(self, threshold=threshold, costs=costs)
+
+    def with_prior(self, rates: Any) -> Model:
+        """A model for a population with these rates of the classes. Only the intercepts move.
+
+        rates : shares or counts, as a sequence or a dict; or, of two classes, `classes[1]`'s share.
+        """
+        rates = decisions.checked_rates(rates, self.classes)
+        if self.prior is None or not self.prior.all():
+            raise ValueError("This model does not record the rates that it was trained with.")
+        shifts = np.log(rates) - np.log(self.prior)  # Bayes' rule, with p(x | class) unchanged
+        shifts = np.diff(shifts) if self.link == "logistic" else shifts - shifts.mean()
+        return replace(self, intercept=self.intercept + shifts, prior=rates)
+
+    def save(self, path: Path, dtype: Any = None) -> None:
+        """Write one file for `load`, replacing any at `path` atomically and durably.
+
+        dtype : "float32" halves the weights. By default they keep their precision.
+        """
+        dtype = layout.stored(self.weights).dtype if dtype is None else dtype
+        if dtype not in ("float32", "float64", np.float32, np.float64):
+            raise ValueError(f"dtype must be 'float32' or 'float64', not {dtype!r}.")
+        container.write(path, sections.sections_of(self, np.dtype(dtype)))
+
+    def _batch(
+        self, X: Any, n_jobs: int | None, size: int, *outputs: str, logarithms: bool = False
+    ) -> list[Array]:
+        """The scorer's `outputs`, each of shape (n_rows, size)."""
+        matrix, names = inputs.matrix_of(X, thread_count(n_jobs))
+        inputs.check_columns(matrix, self.n_features)
+        if names is not None:
+            inputs.check_names(names, self.feature_names)
+        shape = matrix.n_rows, size
         require_memory(
-            16 * matrix.n_rows * n_classes,
-            f"Scoring {matrix.n_rows:,} rows x {n_classes:,} classes",
+            8 * len(outputs) * shape[0] * size, f"Scoring {shape[0]:,} rows x {size:,} classes"
         )
-        if self.column_map is not None:
-            matrix = self.column_map.apply(matrix)
-        return matrix.scores(self.weights, self.intercept)
+        arrays = {
+            name: np.empty(shape, np.int64 if name in ("decisions", "ranks") else np.float64)
+            for name in outputs
+        }
+        panels = self._panels if self._repays_panels(matrix) else None
+        task = partial(self._scorer.score, matrix, panels=panels, logarithms=logarithms, **arrays)
+        if not all(matrix.split(len(self.intercept)).map(task)):
+            raise inputs.batch_fault(X)
+        return list(arrays.values())
 
-    def _check_columns(self, checked: Checked) -> None:
-        if checked.matrix.n_columns != self.n_features:
-            # scikit-learn's checks, and programs that catch this, expect its wording.
-            raise ValueError(
-                f"X has {checked.matrix.n_columns} features, "
-                f"but Model is expecting {self.n_features} features as input."
-            )
-        given, known = checked.names, self.feature_names
-        if given is not None and known is not None and (differs := given != known).any():
-            column = differs.argmax()
-            raise ValueError(
-                f"Column {column} of X is named {given[column]!r}, but the model was trained with "
-                f"{known[column]!r} there. Pass the columns of `feature_names`, in that order."
-            )
+    def _repays_panels(self, matrix: Matrix) -> bool:
+        """They are a dense copy of the weights, which must not dwarf both X and the model."""
+        width = len(self.intercept)
+        room = max(SMALL, matrix.n_entries, 2 * layout.stored(self.weights).size)
+        return (
+            matrix.is_dense and matrix.n_rows >= TILED_ROWS and 1 < width <= room / self.n_features
+        )
+
+    @lazy
+    def _panels(self) -> Floats:
+        return layout.panels(layout.expanded(self.weights, self.column_map))
+
+    @lazy
+    def _row_helper(self) -> inputs.RowHelper:
+        return inputs.RowHelper(self.n_features, Deferred.getter(self, "feature_names"))
+
+    @lazy
+    def _scorer(self) -> Any:
+        weights, column_map = self.weights, self.column_map
+        if self.n_features * len(self.intercept) <= SMALL:
+            weights, column_map = layout.expanded(weights, column_map), None
+        sparse = weights if isinstance(weights, SparseWeights) else None
+        return kernels.scorer.Scorer(
+            labels=decisions.label_tuple(self.classes),
+            n_features=self.n_features,
+            intercept=self.intercept,
+            weights=np.ascontiguousarray(layout.stored(weights)),
+            bounds=sparse and sparse.bounds,
+            classes=sparse and sparse.classes,
+            column_map=column_map,
+            threshold=self.threshold,
+            costs=None if self.costs is None else np.ascontiguousarray(self.costs.T),
+            helper=self._row_helper,
+        )
+
+    def _side(self, label: Any) -> tuple[Any, int, int]:
+        """A class, its score, and that score's sign: of two classes, the first has the opposite."""
+        if label is None and self.link == "softmax":
+            raise ValueError(f"Give the label of one of the {len(self.classes):,} classes.")
+        place = 1 if label is None else decisions.place_of(label, self.classes)
+        label = decisions.label_tuple(self.classes)[place]
+        return (label, place, 1) if self.link == "softmax" else (label, 0, 2 * place - 1)
+
+    def _named(self, columns: Array) -> Array:
+        return columns if self.feature_names is None else self.feature_names[columns]
+
+
+def load(path: Path, *, mmap: bool = False) -> Model:
+    """The model that `Model.save` wrote. A bad file raises ModelFileError, with the reason.
+
+    mmap : map the file instead of reading it. Any size then opens at once and processes share
+        its pages, but the checksums of the weights are not verified.
+    """
+    try:
+        return Model(**sections.fields_of(container.Container(path, mmap), scan=not mmap))
+    except container.ModelFileError as error:
+        error.args = (f"Cannot load {os.fspath(path)!r}. {error}",)
+        raise
+
+
+def _count(number: Any, name: str, least: int) -> int:
+    if not isinstance(number, Integral) or int(number) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {number!r}.")
+    return int(number)

@@ -1,0 +1,160 @@
+"""What users pass to a Model, as arrays for the scorer.
+
+The scorer checks indices and values as it reads them. What was wrong is found here, afterwards.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastmaxent.core.matrix import Matrix
+from fastmaxent.core.types import Array
+
+REALS = np.dtype(np.float32), np.dtype(np.float64)
+INDICES = np.dtype(np.int32), np.dtype(np.int64)
+CONTIGUOUS: Any = ("C", "ALIGNED", "ENSUREARRAY")
+ONE_ROW = "One row is a 1-d array of {:,} numbers, or a tuple (indices, values)"
+
+
+def matrix_of(X: Any, n_threads: int) -> tuple[Matrix, Array | None]:
+    """A view for the scorer alone, as it may be unchecked, and the names of the columns."""
+    if (matrix := _unchecked(X, n_threads)) is not None:
+        return matrix, None
+    return _checked(X, n_threads)
+
+
+def check_columns(matrix: Matrix, n_features: int) -> None:
+    if matrix.n_columns != n_features:
+        # scikit-learn's checks, and programs that catch this, expect its wording.
+        raise ValueError(
+            f"X has {matrix.n_columns} features, "
+            f"but Model is expecting {n_features} features as input."
+        )
+
+
+def check_names(given: Array, known: Array | None) -> None:
+    if known is not None and (differs := given != known).any():
+        column = differs.argmax()
+        raise ValueError(
+            f"Column {column} of X is named {given[column]!r}, but the model was trained with "
+            f"{known[column]!r} there. Pass the columns of `feature_names`, in that order."
+        )
+
+
+def batch_fault(X: Any) -> ValueError:
+    """Why the scorer refused X."""
+    try:
+        _checked(X, 1)
+    except ValueError as error:
+        return error
+    return model_fault()
+
+
+def model_fault() -> ValueError:
+    return ValueError(
+        "A score is not finite though the input is sound, so the model is damaged. "
+        "Loading its file without mmap verifies it."
+    )
+
+
+class RowHelper:
+    """The slow paths of the scorer's one-row methods."""
+
+    def __init__(self, n_features: int, feature_names: Callable[[], Array | None]) -> None:
+        self.n_features, self.feature_names = n_features, feature_names
+
+    def converted(self, x: Any) -> Array | tuple[Array, Array]:
+        """A dense row or (indices, values), as plain arrays of the right length."""
+        if isinstance(x, tuple) and len(x) == 2 and np.ndim(x[0]):
+            return self._pair(np.asarray(x[0]), self._values(x[1]))
+        if _is_sparse(x) and x.shape in ((1, self.n_features), (self.n_features,)):
+            matrix, _ = _checked(x.reshape(1, -1), 1)
+            ones = np.ones(matrix.n_entries)
+            return self.converted(
+                (matrix.columns, ones if matrix.values is None else matrix.values)
+            )
+        if _is_sparse(x) or np.shape(x) != (self.n_features,):
+            given = f"has shape {np.shape(x)}" if np.shape(x) else f"is a {type(x).__name__}"
+            raise ValueError(f"{ONE_ROW.format(self.n_features)}, but x {given}.")
+        names = list(x.keys()) if hasattr(x, "keys") else []  # a row of a data frame
+        if names and all(isinstance(name, str) for name in names):
+            check_names(np.array(names, dtype=object), self.feature_names())
+        return self._values(x)
+
+    def fault(self, x: Array | tuple[Array, Array]) -> Exception:
+        """Why the scorer refused a converted row."""
+        columns, values = x if isinstance(x, tuple) else (np.arange(len(x)), x)
+        if (outside := (columns < 0) | (columns >= self.n_features)).any():
+            return self._bad_index(columns, int(outside.argmax()))
+        for entry in np.flatnonzero(~(np.abs(values) <= 1e30)):
+            value, place = values[entry], f"in column {columns[entry]}"
+            if np.isnan(value):
+                return ValueError(f"x contains NaN {place}. Fill in or drop missing values.")
+            return ValueError(f"x contains {value:g} {place}, which is too large to score.")
+        return model_fault()
+
+    def _pair(self, indices: Array, values: Array) -> tuple[Array, Array]:
+        if indices.ndim != 1 or indices.shape != values.shape:
+            raise ValueError(
+                f"x has indices of shape {indices.shape} and values of shape {values.shape}; "
+                "they must be 1-d and of one length."
+            )
+        if indices.size and indices.dtype.kind not in "iu":
+            raise ValueError(f"The indices of x must be integers, not {indices.dtype}.")
+        if indices.dtype == np.uint64 and indices.max(initial=0) >= self.n_features:
+            raise self._bad_index(indices, int(indices.argmax()))  # before it could wrap
+        return np.require(indices, np.int64, CONTIGUOUS), values
+
+    def _values(self, given: Any) -> Array:
+        values = np.asarray(given)
+        if type(given).__name__ == "MaskedArray":
+            values = np.where(given.mask, np.nan, values)
+        if values.dtype.kind not in "biufO":
+            raise ValueError(f"x must hold real numbers, not {values.dtype}.")
+        try:
+            return np.require(values, np.float64, CONTIGUOUS)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"x must hold real numbers ({error}).") from None
+
+    def _bad_index(self, indices: Array, entry: int) -> ValueError:
+        return ValueError(
+            f"Entry {entry} of x names column {indices[entry]}, "
+            f"but the model has {self.n_features} columns."
+        )
+
+
+def _checked(X: Any, n_threads: int) -> tuple[Matrix, Array | None]:
+    from fastmaxent.core.checks import checked_matrix  # most services never need it
+
+    checked = checked_matrix(X, n_threads)
+    return checked.matrix, checked.names
+
+
+def _unchecked(X: Any, n_threads: int) -> Matrix | None:
+    """A view of the usual inputs, which need no conversion."""
+    if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and _is_plain(X, REALS):
+        bounds = np.arange(len(X) + 1, dtype=np.int64) * X.shape[1]
+        return Matrix(bounds[:-1], bounds[1:], None, X.reshape(-1), X.shape[1], X.size, n_threads)
+    if (
+        _is_sparse(X)
+        and X.format == "csr"
+        and X.ndim == 2
+        and _is_plain(X.data, REALS)
+        and _is_plain(X.indices, INDICES)
+        and X.indptr.shape == (X.shape[0] + 1,)
+        and X.indptr[0] == 0
+    ):
+        bounds, size = X.indptr.astype(np.int64), len(X.data)
+        return Matrix(bounds[:-1], bounds[1:], X.indices, X.data, X.shape[1], size, n_threads)
+    return None
+
+
+def _is_plain(array: Array, dtypes: tuple[np.dtype[Any], ...]) -> bool:
+    return array.dtype in dtypes and array.flags.c_contiguous and array.flags.aligned
+
+
+def _is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(X)

@@ -1,0 +1,172 @@
+"""A Model as the sections of a container, and back. docs/model-file.md describes each."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastmaxent.core.columns import ColumnMap
+from fastmaxent.core.types import Array
+from fastmaxent.core.weights import SparseWeights, Weights, entries
+from fastmaxent.model import labels
+from fastmaxent.model.container import Container, Section, damaged, newer
+from fastmaxent.model.layout import smallest, stored
+
+if TYPE_CHECKING:
+    from fastmaxent.model.model import Model
+
+KNOWN = (
+    *("model", "classes", "intercept", "prior", "threshold", "costs", "training", "feature_names"),
+    *("columns", "weights.bounds", "weights.classes", "weights"),
+)
+
+
+def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
+    weights, column_map = smallest(model.weights, model.column_map, model.n_features, dtype)
+    label_type, classes = labels.encoded(model.classes)
+    description = {
+        "link": model.link,
+        "n_features": int(model.n_features),
+        "n_places": weights.shape[0],
+        "depth": 0 if column_map is None else column_map.depth,
+        "label_type": label_type,
+    }
+    names, sparse = model.feature_names, weights if isinstance(weights, SparseWeights) else None
+    arrays = {
+        "model": _bytes(json.dumps(description).encode()),
+        "classes": _bytes(classes),
+        "intercept": model.intercept,
+        "prior": model.prior,
+        "threshold": None if model.threshold is None else np.array([model.threshold], np.float64),
+        "costs": model.costs,
+        "training": _bytes(model.facts.encode()),
+        "feature_names": None if names is None else _bytes(json.dumps(names.tolist()).encode()),
+        "columns": column_map and column_map.nodes,
+        "weights.bounds": sparse and sparse.bounds,
+        "weights.classes": sparse and sparse.classes,
+        "weights": stored(weights),
+    }
+    return [
+        Section(name, array, optional=name in ("prior", "training"))
+        for name, array in arrays.items()
+        if isinstance(array, np.ndarray)
+    ]
+
+
+def fields_of(file: Container, scan: bool) -> dict[str, Any]:
+    """A Model's fields. Without `scan`, no section that grows with the columns is read."""
+    file.require_known(KNOWN)
+    description = labels.parsed(_read(file, "model"), dict, "its description")
+    link = _fact(description, "link", str)
+    if link not in ("logistic", "softmax"):
+        raise newer(f"its link is {link!r}")
+    classes = labels.decoded(_fact(description, "label_type", str), _read(file, "classes"))
+    n_classes, n_features = len(classes), _fact(description, "n_features", int)
+    if n_classes < 2 or (n_classes == 2) != (link == "logistic") or not 0 < n_features < 2**31:
+        raise damaged(f"it has {n_classes} classes and {n_features} features for a {link} link")
+    width = 1 if n_classes == 2 else n_classes
+    n_places, depth = _fact(description, "n_places", int), _fact(description, "depth", int)
+    column_map = _column_map(file, depth, n_places, n_features)
+    weights = _weights(file, n_places, width)
+    if scan:
+        _scan(weights, column_map)
+    fields = {
+        "classes": classes,
+        "n_features": n_features,
+        "feature_names": None,
+        "intercept": _numbers(file, "intercept", (width,)),
+        "weights": weights,
+        "column_map": column_map,
+        **_adjustments(file, n_classes),
+    }
+    if "feature_names" in file:
+        names = partial(_feature_names, file, n_features)
+        fields["feature_names"] = names() if scan else names
+    if "training" in file:
+        labels.parsed(facts := _read(file, "training"), dict, "its record of training")
+        fields["facts"] = facts.decode()
+    return fields
+
+
+def _adjustments(file: Container, n_classes: int) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if "prior" in file:
+        found["prior"] = _numbers(file, "prior", (n_classes,))
+        if found["prior"].min() < 0:
+            raise damaged("its prior is negative")
+    if "costs" in file:
+        found["costs"] = _numbers(file, "costs", (n_classes,), (n_classes, n_classes))
+    if "threshold" in file:
+        found["threshold"] = _numbers(file, "threshold", (1,)).item()
+        if n_classes != 2 or "costs" in file or not 0 <= found["threshold"] <= 1:
+            raise damaged("its threshold does not suit it")
+    return found
+
+
+def _column_map(file: Container, depth: int, n_places: int, n_features: int) -> ColumnMap | None:
+    if depth == 0 and n_places == n_features and "columns" not in file:
+        return None
+    nodes = file.array("columns", "i4")
+    if not (1 <= depth <= 6 and 0 <= n_places <= n_features and len(nodes) and len(nodes) % 2 == 0):
+        raise damaged("its column map does not match its description")
+    return ColumnMap.from_nodes(nodes.reshape(-1, 2), depth, n_places, n_features)
+
+
+def _weights(file: Container, n_places: int, width: int) -> Weights:
+    values = file.array("weights", "f4", "f8")
+    if "weights.bounds" in file or "weights.classes" in file:
+        bounds, classes = file.array("weights.bounds", "i8"), file.array("weights.classes", "i4")
+        if len(bounds) == n_places + 1 and len(classes) == len(values):
+            return SparseWeights(bounds, classes, values, width)
+    elif len(values) == n_places * width:
+        return values.reshape(n_places, width)
+    raise damaged("its weights do not match its description")
+
+
+def _scan(weights: Weights, column_map: ColumnMap | None) -> None:
+    """A checksum shows only that the bytes are those that were written."""
+    if not np.isfinite(stored(weights)).all():
+        raise damaged("a weight is not finite")
+    try:
+        if column_map is not None:
+            column_map.kept  # noqa: B018  (finding them checks every node)
+        if isinstance(weights, SparseWeights):
+            places, classes, _ = entries(weights)
+            if (np.diff(places * weights.width + classes) <= 0).any():
+                raise ValueError("The classes of a place do not ascend.")
+    except ValueError as error:
+        raise damaged("its indices are inconsistent") from error
+
+
+def _feature_names(file: Container, n_features: int) -> Array:
+    names = labels.parsed(_read(file, "feature_names"), list, "its feature names")
+    if len(names) != n_features or not all(isinstance(name, str) for name in names):
+        raise damaged(f"it does not name {n_features:,} features")
+    array = np.array(names, dtype=object)
+    array.flags.writeable = False
+    return array
+
+
+def _numbers(file: Container, name: str, *shapes: tuple[int, ...]) -> Array:
+    array = file.verified(name, "f8")
+    for shape in shapes:
+        if array.size == np.prod(shape) and np.isfinite(array).all():
+            return array.reshape(shape)
+    raise damaged(f"section {name!r} does not hold finite numbers of shape {shapes[0]}")
+
+
+def _fact(description: dict[str, Any], key: str, kind: type) -> Any:
+    if type(description.get(key)) is not kind:
+        raise damaged(f"its description has no {key}")
+    return description[key]
+
+
+def _read(file: Container, name: str) -> bytes:
+    return file.verified(name, "u1").tobytes()
+
+
+def _bytes(data: bytes) -> Array:
+    return np.frombuffer(data, np.uint8)

@@ -1,0 +1,91 @@
+"""Scores to probabilities, and probabilities to choices. One score a row means two classes."""
+
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
+
+from core.simd cimport dot, exp, log, log1p, total
+from core.softmax cimport exponentiate
+
+cdef enum:
+    BLOCK = 64  # the most rows in a call
+
+
+cdef inline void link(
+    const double* scores, Py_ssize_t n_rows, Py_ssize_t width, bint logarithms, double* out
+) noexcept nogil:
+    if width == 1:
+        _logistic(scores, n_rows, logarithms, out)
+    else:
+        _softmax(scores, n_rows, width, logarithms, out)
+
+
+cdef inline void _logistic(
+    const double* scores, Py_ssize_t n_rows, bint logarithms, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double shared, small, likely
+    if logarithms:
+        for i in range(n_rows):
+            shared = log1p(exp(-fabs(scores[i])))
+            out[2 * i] = min(-scores[i], 0) - shared
+            out[2 * i + 1] = min(scores[i], 0) - shared
+    else:
+        for i in range(n_rows):
+            small = exp(-fabs(scores[i]))
+            likely = 1 / (1 + small)
+            out[2 * i] = likely * (small if scores[i] > 0 else 1)
+            out[2 * i + 1] = likely * (1 if scores[i] > 0 else small)
+
+
+cdef inline void _softmax(
+    const double* scores, Py_ssize_t n_rows, Py_ssize_t width, bint logarithms, double* out
+) noexcept nogil:
+    cdef double tops[BLOCK]
+    cdef Py_ssize_t i, k
+    cdef double mass, share
+    exponentiate(scores, n_rows, width, tops, out)
+    for i in range(n_rows):
+        mass = total(out + i * width, width)
+        if logarithms:
+            for k in range(i * width, (i + 1) * width):
+                out[k] = (scores[k] - tops[i]) - log(mass)
+        else:
+            share = 1 / mass
+            for k in range(i * width, (i + 1) * width):
+                out[k] *= share
+
+
+cdef inline void rank(
+    const double* scores, Py_ssize_t width, Py_ssize_t size, int64_t* best
+) noexcept nogil:
+    """The `size` classes with the highest scores, best first. Of equals, the earlier wins."""
+    cdef Py_ssize_t k, slot
+    cdef double lowest = -INFINITY
+    if width == 1:
+        for slot in range(size):
+            best[slot] = (scores[0] > 0) ^ slot
+        return
+    for k in range(width):
+        if k < size or scores[k] > lowest:
+            slot = min(k, size - 1)
+            while slot and scores[best[slot - 1]] < scores[k]:
+                best[slot] = best[slot - 1]
+                slot -= 1
+            best[slot] = k
+            lowest = scores[best[min(k, size - 1)]]
+
+
+cdef inline Py_ssize_t cheapest(
+    const double* probabilities, Py_ssize_t n_classes, const double* costs, bint square
+) noexcept nogil:
+    """The answer of least expected cost: by `costs[answer, truth]`, or `costs[truth]` a miss."""
+    cdef Py_ssize_t k, best = 0
+    cdef double cost, least = INFINITY
+    for k in range(n_classes):
+        if square:
+            cost = dot(costs + k * n_classes, probabilities, n_classes)
+        else:
+            cost = -costs[k] * probabilities[k]
+        if cost < least:
+            best, least = k, cost
+    return best
