@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,11 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
 from sklearn.utils import check_random_state
 
+from fastmaxent import __version__
 from fastmaxent.core.machine import thread_count
 from fastmaxent.core.types import Array, Floats
+from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
 from fastmaxent.training.fit import fit
+from fastmaxent.training.labels import checked_targets
 from fastmaxent.training.options import Options, Progress
 
 WARNINGS = {
@@ -119,10 +123,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a SciPy sparse matrix, an array or a numeric data frame. The input is not changed."""
         earlier = getattr(self, "model_", None) if self.warm_start else None
-        model, status, history = fit(X, _flat(y), sample_weight, self._options(), earlier)
-        self.model_: Model = model
+        y = _flat(y)
+        model, status, history = fit(X, y, sample_weight, self._options(), earlier)
+        targets = checked_targets(y, sample_weight, self.class_weight, len(np.asarray(y)))
+        totals = np.bincount(targets.labels, targets.weights)
+        model = replace(model, prior=totals / totals.sum())
         self.history_, self.n_iter_ = history, len(history)
         self.objective_, self.gap_ = history[-1].objective, history[-1].gap
+        self.model_: Model = replace(model, facts=self._facts(status))
         if status in WARNINGS:
             advice = "" if self.solver == "auto" else ", or use solver='auto'"
             facts = {"gap": self.gap_, "tol": self.tol, "max_iter": self.max_iter, "advice": advice}
@@ -172,6 +180,17 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if "model_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
+
+    def _facts(self, status: Status) -> str:
+        return recorded(
+            version=__version__,
+            estimator=type(self).__name__,
+            parameters=self.get_params(deep=False),
+            status=status.name.lower(),
+            objective=self.objective_,
+            gap=self.gap_,
+            n_iter=self.n_iter_,
+        )
 
     def _options(self) -> Options:
         seed = self.random_state
