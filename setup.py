@@ -49,7 +49,7 @@ def for_instruction_set(kernel: Extension, name: str) -> Extension:
     return Extension(
         f"{PACKAGE}.{name}.{module}",
         [source.as_posix()],
-        depends=[*kernel.sources, "src/core/simd.h", "setup.py"],
+        depends=[*kernel.sources, *map(str, Path("src").rglob("*.h")), "setup.py"],
         include_dirs=["src", str(GENERATED), np.get_include()],
         define_macros=MACROS,
         extra_compile_args=FLAGS + INSTRUCTION_SETS[name],

@@ -18,7 +18,6 @@ from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
 from fastmaxent.training.fit import fit
-from fastmaxent.training.labels import checked_targets
 from fastmaxent.training.options import Options, Progress
 
 WARNINGS = {
@@ -60,7 +59,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "auto" chooses, and switches when a solver is slow. The optimum is the same.
     tol : float, default=1e-4
         A fit that ends without a warning has an objective within this share of the optimum.
-    max_iter : int, default=1000
+    max_iter : int, default=10000
         The most steps, over all solvers.
     warm_start : bool, default=False
         Start from the last fit, if it had the same classes and number of columns.
@@ -99,7 +98,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: Mapping[Any, float] | str | None = None,
         solver: str = "auto",
         tol: float = 1e-4,
-        max_iter: int = 1000,
+        max_iter: int = 10_000,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -123,11 +122,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a SciPy sparse matrix, an array or a numeric data frame. The input is not changed."""
         earlier = getattr(self, "model_", None) if self.warm_start else None
-        y = _flat(y)
-        model, status, history = fit(X, y, sample_weight, self._options(), earlier)
-        targets = checked_targets(y, sample_weight, self.class_weight, len(np.asarray(y)))
-        totals = np.bincount(targets.labels, targets.weights)
-        model = replace(model, prior=totals / totals.sum())
+        model, status, history = fit(X, _flat(y), sample_weight, self._options(), earlier)
         self.history_, self.n_iter_ = history, len(history)
         self.objective_, self.gap_ = history[-1].objective, history[-1].gap
         self.model_: Model = replace(model, facts=self._facts(status))

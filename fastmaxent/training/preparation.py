@@ -78,9 +78,9 @@ class Prepared:
             intercept = intercept - shifts
         if self.problem.width > 1:
             intercept = intercept - intercept.mean()
-        return Model(
-            self.classes, self.n_features, self.feature_names, intercept, weights, self.column_map
-        )
+        totals = np.bincount(self.problem.loss.labels, self.problem.loss.costs)
+        described = self.classes, self.n_features, self.feature_names
+        return Model(*described, intercept, weights, self.column_map, prior=totals / totals.sum())
 
 
 def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:

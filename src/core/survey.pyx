@@ -81,24 +81,3 @@ def mark_columns(columns, marks):
     with nogil:
         for p in range(size):
             seen[named[p]] = 1
-
-
-def renumber(column_map, columns, out):
-    """out = the place of each column among the map's, or their number where it is absent."""
-    cdef const int32_t* kept = int32s(column_map.kept)
-    cdef const int32_t* buckets = int32s(column_map.buckets)
-    cdef const int32_t* named = int32s(columns)
-    cdef int32_t* places = int32s(out)
-    cdef int32_t low, high, middle, absent = len(column_map.kept)
-    cdef int shift = column_map.shift
-    cdef Py_ssize_t p, size = len(columns)
-    with nogil:
-        for p in range(size):
-            low, high = buckets[named[p] >> shift], buckets[(named[p] >> shift) + 1]
-            while high - low > 1:
-                middle = low + (high - low) // 2
-                if kept[middle] <= named[p]:
-                    low = middle
-                else:
-                    high = middle
-            places[p] = low if low < high and kept[low] == named[p] else absent
