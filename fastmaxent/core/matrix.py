@@ -47,7 +47,7 @@ class Matrix:
 
     def split(self, width: int = 1, scratch: int = 0) -> Split:
         """Ranges of rows for such a product. Each worker must repay its own `scratch` numbers."""
-        affordable = max(1, int(self.work(width) / (scratch + 1)))
+        affordable = max(1, int(self.work(width) / (3 * scratch + 1)))
         return Split(self.n_rows, self.work(width), min(self.n_threads, affordable))
 
     def scores(self, weights: Weights, intercept: Floats) -> Floats:

@@ -51,7 +51,9 @@ class Prepared:
             nowhere = np.empty(0, np.int32)
             zeros = from_entries(nowhere, nowhere, np.empty(0), problem.shape)
             intercept = problem.loss.base_rates() * problem.fit_intercept
-            return problem.point(zeros, intercept, np.tile(intercept, (problem.matrix.n_rows, 1)))
+            scores = np.tile(intercept, (problem.matrix.n_rows, 1))
+            loss, residuals = problem.loss.evaluate(scores)
+            return Point(zeros, intercept, scores, residuals, loss, penalty=0)
         columns, classes, values = entries(earlier.weights)
         if earlier.column_map is not None:
             columns = earlier.column_map.kept[columns]

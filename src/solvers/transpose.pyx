@@ -18,7 +18,7 @@ cdef struct Tally:  # side by side, so that one fetch brings both
 
 
 def tally(matrix, costs, double scale, out, Py_ssize_t start, Py_ssize_t stop):
-    """Add to each column's count of non-zeros, and to a sum that is at least cost * scale * |x|."""
+    """Add to each column's count of non-zeros, and to its sum of cost * scale * |x|."""
     cdef Rows rows = rows_of(matrix)
     cdef const double* c = doubles(costs)
     cdef Tally* tallies = <Tally*>int32s(out)
@@ -35,7 +35,7 @@ def tally(matrix, costs, double scale, out, Py_ssize_t start, Py_ssize_t stop):
                 x = fabs(value(row, p))
                 own = tallies + column(row, p)
                 own.count += x != 0
-                own.mass += <float>(weight * x) + <float>(1e-6 if x else 0)  # outweighs rounding
+                own.mass += <float>max(weight * x, 1e-6 * (x != 0))  # too large to round away
 
 
 def lay_out(workers_tallies, out_kept, out_bounds):

@@ -16,7 +16,7 @@ class Transposed(NamedTuple):
 
 
 def transposed(problem: Problem, needed: Integers) -> Transposed:
-    """No residual exceeds one, so a column with sum(costs * |x|) < l1 keeps a weight of zero.
+    """Residuals are under one, so a column with sum(costs * |x|) <= l1 keeps a weight of zero.
 
     Most n-grams and rare categories are such. They are left out, unless `needed`.
     """
