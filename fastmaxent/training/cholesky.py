@@ -1,5 +1,7 @@
 """Solves with a Hessian that may be badly scaled or singular."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
@@ -9,6 +11,10 @@ DAMPINGS = (1e-13, 1e-10, 1e-7, 1e-4, 1.0)  # relative to the diagonal, so scale
 
 
 def solve(hessian: Floats, right: Floats) -> Floats:
+    return factorised(hessian)(right)
+
+
+def factorised(hessian: Floats) -> Callable[[Floats], Floats]:
     """Adds the least damping that lets Cholesky through, so a flat direction barely moves."""
     diagonal = hessian.diagonal()
     floor = np.where(diagonal > 1e-250, diagonal, np.inf)  # a weight with no curvature stays put
@@ -17,8 +23,10 @@ def solve(hessian: Floats, right: Floats) -> Floats:
         damped.flat[:: len(damped) + 1] = np.minimum(floor * (1 + damping), 1e300)
         factor, failed = dpotrf(damped.T, lower=True, clean=False, overwrite_a=True)
         if not failed:
-            return dpotrs(factor, right, lower=True)[0]
-    return (right.T / floor).T
+            break
+    else:
+        return lambda right: (right.T / floor).T
+    return lambda right: dpotrs(factor, right, lower=True)[0]
 
 
 def solve_intercept(hessian: Floats, right: Floats) -> Floats:

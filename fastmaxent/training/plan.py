@@ -17,8 +17,8 @@ SMALL_WORK = 300_000  # a Newton step this cheap is simply repeated to full prec
 LARGEST_HESSIAN = 8_000  # weights; 512 MB
 NEWTON_STEPS, SAMPLED_NEWTON_STEPS = 8, 3  # typical counts, to compare solvers by
 DUAL_PASSES = 40
-CD_PASSES = 150
-NEWTON_CG_PASSES = 300
+CD_SWEEPS = 100
+NEWTON_CG_PASSES, GRAM_CG_PASSES = 300, 200
 
 
 class Stage(NamedTuple):
@@ -42,12 +42,14 @@ def plan(problem: Problem, solver: str) -> Plan:
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
     expected = {"newton": n_steps * newton_step}
-    if penalty.l1:
-        expected = {"cd": CD_PASSES * a_pass + 20 * SMALL_WORK} | expected
+    if penalty.l1:  # its copy by column is sparse even if the matrix is not
+        sweep = problem.matrix.n_entries * (1 + problem.width / 8)
+        expected = {"cd": CD_SWEEPS * sweep + 20 * SMALL_WORK} | expected
     else:
-        expected = {"newton-cg": NEWTON_CG_PASSES * a_pass} | expected
-        if penalty.l2 and _stiffness(problem) < 1e4:
-            expected = {"dual": DUAL_PASSES * a_pass + 10 * SMALL_WORK} | expected
+        passes = GRAM_CG_PASSES if newton_cg.affords_gram(problem) else NEWTON_CG_PASSES
+        expected = {"newton-cg": passes * a_pass} | expected
+        if penalty.l2:
+            expected = {"dual": _dual_passes(problem) * a_pass + 10 * SMALL_WORK} | expected
     # Each solver is surer than the one before, so one that is also cheaper replaces it.
     stages: list[Stage] = []
     patience = math.inf
@@ -58,10 +60,11 @@ def plan(problem: Problem, solver: str) -> Plan:
     return Plan(stages, is_small)
 
 
-def _stiffness(problem: Problem) -> float:
-    """How strongly a row's own update moves its score. Dual ascent slows as this grows."""
-    loss = problem.loss
-    return float(loss.costs @ problem.squared_lengths) / len(loss.costs) / problem.penalty.l2
+def _dual_passes(problem: Problem) -> float:
+    """Dual ascent slows as a row's update moves its own score more, most of all on tall data."""
+    n_rows, n_columns = problem.matrix.n_rows, problem.matrix.n_columns
+    stiffness = float(problem.loss.costs @ problem.squared_lengths) / n_rows / problem.penalty.l2
+    return DUAL_PASSES * (1 + stiffness * (max(1 - n_columns / n_rows, 0) / 10 + 1 / 2000))
 
 
 def _check_suits(solver: str, problem: Problem) -> None:

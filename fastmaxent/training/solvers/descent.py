@@ -153,7 +153,7 @@ class Descent:
         order += own.start
         work, model_work = visits[own] @ self.sizes[own], 3 * len(scores) + MODEL_WORK
         n_blocks = max(1, int(work / (WORK_A_MODEL * model_work)))
-        self.work += work + n_blocks * model_work
+        self.work += 2 * work + n_blocks * model_work
         blocks = np.array_split(order, n_blocks)
         progress = sum(self._descend(two, k, block, only_violators) for block in blocks)
         scores[:] = two.scores
