@@ -41,6 +41,17 @@ class Matrix:
         starts, stops = self.starts[rows], self.stops[rows]
         return replace(self, starts=starts, stops=stops, n_entries=int((stops - starts).sum()))
 
+    def select(self, chosen: Integers) -> Matrix:
+        """A copy of some columns of a sparse matrix."""
+        places = np.full(self.n_columns, -1, np.int32)
+        places[chosen] = np.arange(len(chosen))
+        assert self.columns is not None
+        kept = np.flatnonzero((places >= 0)[self.columns])
+        starts, stops = kept.searchsorted(self.starts), kept.searchsorted(self.stops)
+        values = None if self.values is None else self.values[kept]
+        columns, n_entries = places[self.columns[kept]], int((stops - starts).sum())
+        return Matrix(starts, stops, columns, values, len(chosen), n_entries, self.n_threads)
+
     def work(self, width: int = 1) -> float:
         """The cost of one product with `width` vectors, in non-zeros visited."""
         return (self.n_entries * (0.4 if self.is_dense else 1) + 4 * self.n_rows) * (1 + width / 8)

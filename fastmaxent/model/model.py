@@ -209,7 +209,10 @@ class Model:
             for name in outputs
         }
         panels = self._panels if self._repays_panels(matrix) else None
-        task = partial(self._scorer.score, matrix, panels=panels, logarithms=logarithms, **arrays)
+        # Looking weights up costs more than a plain array does, if the batch dwarfs that array.
+        is_large = matrix.n_entries >= 4 * self.n_features * len(self.intercept)
+        scorer = self._plain_scorer if is_large and not matrix.is_dense else self._scorer
+        task = partial(scorer.score, matrix, panels=panels, logarithms=logarithms, **arrays)
         if not all(matrix.split(len(self.intercept)).map(task)):
             raise inputs.batch_fault(X)
         return list(arrays.values())
@@ -232,9 +235,15 @@ class Model:
 
     @lazy
     def _scorer(self) -> Any:
-        weights, column_map = self.weights, self.column_map
         if self.n_features * len(self.intercept) <= SMALL:
-            weights, column_map = layout.expanded(weights, column_map), None
+            return self._plain_scorer
+        return self._scorer_of(self.weights, self.column_map)
+
+    @lazy
+    def _plain_scorer(self) -> Any:
+        return self._scorer_of(layout.expanded(self.weights, self.column_map), None)
+
+    def _scorer_of(self, weights: Weights, column_map: ColumnMap | None) -> Any:
         sparse = weights if isinstance(weights, SparseWeights) else None
         return kernels.scorer.Scorer(
             labels=decisions.label_tuple(self.classes),

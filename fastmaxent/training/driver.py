@@ -52,7 +52,7 @@ class Driver:
         self.target = FULL_PRECISION if is_small else max(self.options.tol, FULL_PRECISION)
         for stage in stages:
             status = self._run_stage(stage)
-            if status is not Status.STALLED:
+            if status is not Status.STALLED or stage.patience(self.best) == math.inf:
                 break
         if not is_small:
             self.best = self.problem.with_best_intercept(self.best, precision=1e-3)
@@ -94,7 +94,7 @@ class Driver:
             spent, idle = spent + step.work, 0 if gained else idle + 1
             # One step's rate says little, so a forecast counts only as far as work has been spent.
             forecast = min(self._work_left(step, gap), 4 * spent)
-            if idle >= IDLE_STEPS or max(spent, forecast) > stage.patience:
+            if idle >= IDLE_STEPS or max(spent, forecast) > stage.patience(self.best):
                 break
         return Status.STALLED
 

@@ -1,10 +1,16 @@
 """Which solvers to run, in which order."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from fastmaxent.training.problem import Problem
+import numpy as np
+
+from fastmaxent.core.weights import entries
+from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers import cd, dual, newton, newton_cg
+from fastmaxent.training.solvers.preconditioner import affords_grams
 from fastmaxent.training.solvers.protocol import Solver
 
 SOLVERS: dict[str, Solver] = {
@@ -23,7 +29,7 @@ NEWTON_CG_PASSES, GRAM_CG_PASSES = 300, 200
 
 class Stage(NamedTuple):
     solver: str
-    patience: float  # the work that the next stage is expected to need
+    patience: Callable[[Point], float]  # the work that the next stage would need from that point
 
 
 class Plan(NamedTuple):
@@ -33,12 +39,11 @@ class Plan(NamedTuple):
 
 def plan(problem: Problem, solver: str) -> Plan:
     penalty, a_pass = problem.penalty, problem.matrix.work(problem.width)
-    is_narrow = (problem.matrix.n_columns + 1) * problem.width <= LARGEST_HESSIAN
-    newton_step = newton.step_work(problem) if is_narrow else math.inf
+    newton_step = _newton_step(problem, problem.matrix.n_columns)
     is_small = newton_step <= SMALL_WORK
     if solver != "auto":
         _check_suits(solver, problem)
-        return Plan([Stage(solver, math.inf)], is_small)
+        return Plan([Stage(solver, partial(_fixed, math.inf))], is_small)
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
     expected = {"newton": n_steps * newton_step}
@@ -46,7 +51,7 @@ def plan(problem: Problem, solver: str) -> Plan:
         sweep = problem.matrix.n_entries * (1 + problem.width / 8)
         expected = {"cd": CD_SWEEPS * sweep + 20 * SMALL_WORK} | expected
     else:
-        passes = GRAM_CG_PASSES if newton_cg.affords_gram(problem) else NEWTON_CG_PASSES
+        passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
         expected = {"newton-cg": passes * a_pass} | expected
         if penalty.l2:
             expected = {"dual": _dual_passes(problem) * a_pass + 10 * SMALL_WORK} | expected
@@ -55,9 +60,30 @@ def plan(problem: Problem, solver: str) -> Plan:
     patience = math.inf
     for name, work in reversed(expected.items()):
         if work < patience and not (is_small and stages):
-            stages.insert(0, Stage(name, patience))
+            stages.insert(0, Stage(name, partial(_fixed, patience)))
             patience = work
+    if stages[0].solver == "cd" and not problem.matrix.is_dense:
+        last = Stage("newton", partial(_fixed, math.inf))
+        stages = [Stage("cd", partial(_newton_on_support, problem)), last]
     return Plan(stages, is_small)
+
+
+def _fixed(work: float, _: Point) -> float:
+    return work
+
+
+def _newton_step(problem: Problem, n_columns: int) -> float:
+    fits = (n_columns + 1) * problem.width <= LARGEST_HESSIAN
+    return newton.step_work(problem, n_columns) if fits else math.inf
+
+
+def _newton_on_support(problem: Problem, point: Point) -> float:
+    """Under L1, Newton's method needs only the columns that have a weight, and some more."""
+    if math.prod(problem.shape) > LARGEST_HESSIAN**2 / 4:  # it holds every weight in an array
+        return math.inf
+    n_held = np.count_nonzero(np.bincount(entries(point.weights)[0]))
+    n_columns = min(int(1.5 * n_held) + newton.FEW_COLUMNS, problem.matrix.n_columns)
+    return NEWTON_STEPS * _newton_step(problem, n_columns)
 
 
 def _dual_passes(problem: Problem) -> float:

@@ -17,14 +17,16 @@ from fastmaxent.training.solvers.gram_lasso import lasso_step
 from fastmaxent.training.solvers.newton_steps import newton_steps
 from fastmaxent.training.solvers.protocol import Goal, Step
 
+FEW_COLUMNS = 200
 SAMPLE = 0.1  # of the rows
 SAMPLED_WORK, SAMPLED_ROWS = 2e6, 150  # the least, for a step and a weight, that repay a sample
 
 
-def step_work(problem: Problem) -> float:
-    n_columns, width = problem.shape
-    size = (n_columns + 1) * width
-    grams = sum(products.gram_work(problem.matrix, n) for n in range(1, max(width, 2)))
+def step_work(problem: Problem, n_columns: int) -> float:
+    """With a Hessian over that many of the columns."""
+    width, size = problem.width, (n_columns + 1) * problem.width
+    # Each pair of classes has a Gram matrix, made with as many others as have the same first class.
+    grams = products.gram_work(problem.matrix, width // 2 or 1) * max(width - 1, 1)
     factorisations = 5 if problem.penalty.l1 else 1  # of part of the Hessian, but many
     return grams + factorisations * size**3 / 100 + 5 * size**2 + 3 * problem.matrix.work(width)
 
@@ -34,12 +36,12 @@ def is_tall(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
-    size = (problem.matrix.n_columns + 1) * problem.width
-    require_memory(32 * size**2, f"solver='newton', with its {size:,} x {size:,} Hessian,")
-    work = step_work(problem)
+    work = step_work(problem, problem.matrix.n_columns)
     if not start.penalty and work > SAMPLED_WORK and is_tall(problem):
         start = min(start, _fit_sample(problem, start, goal), key=lambda point: point.objective)
-    return newton_steps(problem, start, goal, lambda *state: (_direction(*state), work))
+    selects = problem.penalty.l1 and not problem.matrix.is_dense and problem.shape[0] > FEW_COLUMNS
+    direction = _direction_in_working_set if selects else _direction
+    return newton_steps(problem, start, goal, lambda *state: (direction(*state), work))
 
 
 def _fit_sample(problem: Problem, start: Point, goal: Goal) -> Point:
@@ -65,8 +67,23 @@ def _fit_sample(problem: Problem, start: Point, goal: Goal) -> Point:
     return problem.point(point.weights, point.intercept)
 
 
+def _direction_in_working_set(problem: Problem, point: Point, gradient: Floats) -> Floats:
+    """Under L1, only the columns that have a weight, and those that most want one, need move."""
+    assert isinstance(point.weights, np.ndarray)
+    urges = np.abs(gradient[:-1]).max(axis=1) / problem.penalty.l1
+    urges[is_held := point.weights.any(axis=1)] = np.inf
+    n_near = min(int(np.sum(urges > 0.8)), int(1.5 * is_held.sum()) + FEW_COLUMNS) or 1
+    columns = np.sort(np.argpartition(-urges, n_near - 1)[:n_near])
+    narrow = replace(problem, matrix=problem.matrix.select(columns))
+    step, places = np.zeros_like(gradient), np.append(columns, -1)
+    point = replace(point, weights=point.weights[columns])
+    step[places] = _direction(narrow, point, gradient[places])
+    return step
+
+
 def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
     assert isinstance(point.weights, np.ndarray)
+    require_memory(32 * gradient.size**2, f"A Hessian of {gradient.size:,} weights")
     hessian, width = _hessian(problem, point.residuals), problem.width
     n_weights = point.weights.size
     size = n_weights + width * problem.fit_intercept

@@ -1,31 +1,19 @@
 """Newton's method by preconditioned conjugate gradients: it needs only Hessian products."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
 
 from fastmaxent.core.types import Floats
 from fastmaxent.core.weights import as_array
-from fastmaxent.training import cholesky, products
+from fastmaxent.training import products
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.newton_steps import newton_steps
+from fastmaxent.training.solvers.preconditioner import Operator, preconditioner
 from fastmaxent.training.solvers.protocol import Goal, Step
 
 MOST_PRODUCTS = 500
-# The whole diagonal would scatter the many eigenvalues that the penalty alone sets.
-DIAGONAL_SHARE = 0.03
-GRAM_PASSES = 40  # the most that a Gram matrix may cost
-
-Operator: TypeAlias = Callable[[Floats], Floats]
-
-
-def affords_gram(problem: Problem) -> bool:
-    matrix = problem.matrix
-    budget = GRAM_PASSES * matrix.work(problem.width) - matrix.n_columns**3 / 100
-    return matrix.n_columns < 4000 and products.gram_work(matrix, 1) < budget
 
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
@@ -43,24 +31,11 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats
         product[-1] = loss.costs @ changes * problem.fit_intercept
         return product
 
-    precondition = _preconditioner(problem, loss.curvatures(point.residuals))
+    precondition = preconditioner(problem, loss.curvatures(point.residuals))
     gradient[:-1] += l2 * as_array(point.weights)
     step, n_products = conjugate_gradients(hessian_times, gradient, precondition, point.objective)
-    return step, (2 * n_products + 4) * (problem.matrix.work(problem.width) + 4 * step.size)
-
-
-def _preconditioner(problem: Problem, curvatures: Floats) -> Operator:
-    """One Gram matrix for all the classes, which undoes correlations; or else the diagonal."""
-    matrix, l2 = problem.matrix, problem.penalty.l2
-    if affords_gram(problem):
-        gram = products.grams(matrix, curvatures.mean(axis=1, keepdims=True))[:, :, 0]
-        gram[np.diag_indices(matrix.n_columns)] += l2
-        gram[-1, -1] *= problem.fit_intercept  # without curvature, it stays put
-        return cholesky.factorised(gram)
-    diagonal = np.concatenate([products.squares(matrix, curvatures), [curvatures.sum(axis=0)]])
-    diagonal *= DIAGONAL_SHARE
-    diagonal[:-1] += l2
-    return partial(np.multiply, np.divide(1, diagonal, out=0 * diagonal, where=diagonal > 1e-250))
+    n_passes = 2 * n_products + 4
+    return step, n_passes * (problem.matrix.work(problem.width) + 4 * step.size)
 
 
 def conjugate_gradients(
