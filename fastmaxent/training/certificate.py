@@ -5,7 +5,7 @@ Any probabilities, one set a row, give the bound
     sum(costs * entropy) - conjugate of the penalty at the gradient of their residuals,
 
 provided that they predict each class's total exactly when there is a free intercept. The
-solvers only propose residuals; nothing that they do can make the bound wrong.
+solvers only propose residuals; the bound holds for any, up to the rounding of its sums.
 """
 
 import math
@@ -14,6 +14,7 @@ import numpy as np
 
 from fastmaxent.core import kernels
 from fastmaxent.core.types import Floats
+from fastmaxent.training import products
 from fastmaxent.training.problem import Problem
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -61,12 +62,12 @@ class DualPoint:
 
     def _rounding_noise(self) -> Floats | None:
         """The part of each column's gradient that float64 cannot tell from zero."""
-        lengths = self.problem.column_lengths
-        if lengths is None:
+        if not self.problem.has_large_values:
             return None
-        squares = np.einsum("ij,ij->i", self.residuals, self.residuals)
-        size = math.sqrt(self.problem.loss.costs**2 @ squares)
-        return EPSILON * (16 + math.sqrt(len(squares))) * size * lengths[:, None]
+        sizes = np.einsum("ij,ij->i", self.residuals, self.residuals) * self.problem.loss.costs**2
+        # By Cauchy-Schwarz, at least the sum of |x * cost * residual| over a column.
+        terms = np.sqrt(len(sizes) * products.squares(self.problem.matrix, sizes[:, None]))
+        return EPSILON * (16 + math.sqrt(len(sizes))) * terms
 
 
 def relative_gap(objective: float, bound: float) -> float:

@@ -11,11 +11,11 @@ from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.plan import SOLVERS, Stage, plan
 from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.separation import SeparationWatch
 from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 
 FULL_PRECISION = 1e-14
-DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
 IDLE_STEPS = 6  # a solver that gains nothing in this many can do no better
 
 
@@ -29,7 +29,6 @@ class Status(Enum):
 
 class Outcome(NamedTuple):
     point: Point
-    gap: float
     status: Status
     history: list[Progress]
 
@@ -41,7 +40,7 @@ class Driver:
         self, problem: Problem, unit: float, options: Options, report: Callable[[Progress], bool]
     ) -> None:
         self.problem, self.unit, self.options, self.report = problem, unit, options, report
-        self.bound = -math.inf
+        self.bound, self.watch = -math.inf, SeparationWatch(problem)
         self.history: list[Progress] = []
         self.began = time.perf_counter()
 
@@ -59,11 +58,13 @@ class Driver:
         if status is not Status.CONVERGED and self.problem.penalty:
             own = DualPoint(self.problem, self.best.residuals.copy())
             self.bound = max(self.bound, own.bound())
-        if status is not Status.SEPARATED and self.gap <= max(self.options.tol, FULL_PRECISION):
+        if self.watch.is_separated:
+            status = Status.SEPARATED
+        elif self.gap <= max(self.options.tol, FULL_PRECISION):
             status = Status.CONVERGED
         last = self.history[-1]
         self.history[-1] = self._progress(last.iteration, last.solver)
-        return Outcome(self.best, self.gap, status, self.history)
+        return Outcome(self.best, status, self.history)
 
     @property
     def gap(self) -> float:
@@ -71,7 +72,7 @@ class Driver:
 
     def _run_stage(self, stage: Stage) -> Status:
         goal = Goal(self.target, Random(self.options.seed))
-        spent, idle = 0.0, 0
+        spent = idle = 0.0
         for step in SOLVERS[stage.solver](self.problem, self.best, goal):
             is_last = len(self.history) + 1 >= self.options.max_iter
             if isinstance(step, Unchecked) and not is_last:
@@ -81,18 +82,20 @@ class Driver:
             objective, gap = self.best.objective, self.gap
             self._keep(step := step.check() if isinstance(step, Unchecked) else step)
             should_stop = self._report(stage.solver)
-            if not self.problem.penalty and self._is_separated(step):
+            if self.watch.should_end(self.best, self.gap, step.is_drifting):
                 return Status.SEPARATED
-            # Quasi-separated rows may cost less than tol, so let their margins settle or run off.
-            if self.gap <= self.target and step.drift < DRIFT:
+            # An estimated gap can be tiny while separated or outlying rows are moving.
+            is_sure = self.problem.penalty or self.watch.is_proven or not step.is_drifting
+            if self.gap <= self.target and is_sure:
                 return Status.CONVERGED
             if should_stop:
                 return Status.STOPPED
             if is_last:
                 return Status.OUT_OF_STEPS
             gained = self.gap < 0.999 * gap or self.best.objective < objective * (1 - NOISE)
-            spent, idle = spent + step.work, 0 if gained else idle + 1
-            # One step's rate says little, so a forecast counts only as far as work has been spent.
+            idle = 0 if gained else idle + (0.05 if step.is_drifting else 1)  # drift takes a while
+            spent += step.work
+            # One rate says little, so a forecast counts only as far as work has been spent.
             forecast = min(self._work_left(step, gap), 4 * spent)
             if idle >= IDLE_STEPS or max(spent, forecast) > stage.patience(self.best):
                 break
@@ -116,12 +119,6 @@ class Driver:
         if step.point.objective <= self.best.objective * (1 + NOISE):
             self.best = step.point
         self.bound = max(self.bound, step.bound) if self.problem.penalty else step.bound
-
-    def _is_separated(self, step: Step) -> bool:
-        """Margins keep growing while the loss no longer falls, or every one is positive."""
-        if step.drift >= DRIFT and self.gap <= 1e-10:
-            return True
-        return bool(self.problem.loss.margins(self.best.scores).min() > 1)
 
     def _work_left(self, step: Step, earlier_gap: float) -> float:
         """What the goal would cost at this step's rate."""

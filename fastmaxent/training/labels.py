@@ -46,7 +46,7 @@ def _label_array(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
     array = np.asarray(y)
-    if isinstance(y, list | tuple) and array.dtype.kind in "fU" and array.tolist() != list(y):
+    if isinstance(y, list | tuple) and array.dtype.kind in "fUS" and array.tolist() != list(y):
         array = np.array(
             y, dtype=object
         )  # NumPy turns 1 into "1" beside text, and rounds 2**64 - 1
@@ -81,7 +81,7 @@ def _number_objects(y: list[Any]) -> tuple[Array, Integers]:
         whole = isinstance(label, Real | np.bool_) and label % 1 == 0
         if not whole and not isinstance(label, str | bytes):
             raise _bad_label(label, next(row for row, item in enumerate(y) if item is label))
-        if isinstance(label, str) != isinstance(distinct[0], str):
+        if any(isinstance(label, kind) != isinstance(distinct[0], kind) for kind in (str, bytes)):
             raise ValueError(
                 f"y mixes text and numbers: {distinct[0]!r} in row 0 "
                 f"and {label!r} in row {y.index(label)}."
@@ -100,7 +100,10 @@ def _bad_label(label: Any, row: int) -> ValueError:
             f"Unknown label type: continuous. y has {label!r} in row {row}; "
             "a class label is a whole number, a boolean or a string."
         )
-    return ValueError(f"y has {label!r} in row {row}: NaN, infinity or the like is not a class.")
+    return ValueError(
+        f"y has {label!r} in row {row}. NaN and infinity are not classes: "
+        "a label is a whole number, a boolean or a string."
+    )
 
 
 def _sample_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -54,7 +54,7 @@ class Options:
     def effective_C(self, total_weight: float) -> float:
         if self.alpha is None:
             return float(self.C)
-        return 1 / (float(self.alpha) * total_weight) if self.alpha else math.inf
+        return 1 / float(self.alpha) / total_weight if self.alpha else math.inf
 
     def _require(self, name: str, holds: bool, what: str) -> None:
         if not holds:

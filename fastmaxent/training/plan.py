@@ -20,7 +20,8 @@ SOLVERS: dict[str, Solver] = {
     "newton-cg": newton_cg.solve,
 }
 SMALL_WORK = 300_000  # a Newton step this cheap is simply repeated to full precision
-LARGEST_HESSIAN = 8_000  # weights; 512 MB
+# In weights, so that a factorisation leaves time for Ctrl-C. Under L1 only a part is factorised.
+LARGEST_HESSIAN, LARGEST_L1_HESSIAN = 4_000, 8_000
 NEWTON_STEPS, SAMPLED_NEWTON_STEPS = 8, 3  # typical counts, to compare solvers by
 DUAL_PASSES = 40
 CD_SWEEPS = 100
@@ -73,13 +74,14 @@ def _fixed(work: float, _: Point) -> float:
 
 
 def _newton_step(problem: Problem, n_columns: int) -> float:
-    fits = (n_columns + 1) * problem.width <= LARGEST_HESSIAN
+    limit = LARGEST_L1_HESSIAN if problem.penalty.l1 else LARGEST_HESSIAN
+    fits = (n_columns + 1) * problem.width <= limit
     return newton.step_work(problem, n_columns) if fits else math.inf
 
 
 def _newton_on_support(problem: Problem, point: Point) -> float:
     """Under L1, Newton's method needs only the columns that have a weight, and some more."""
-    if math.prod(problem.shape) > LARGEST_HESSIAN**2 / 4:  # it holds every weight in an array
+    if math.prod(problem.shape) > LARGEST_HESSIAN**2:  # it holds every weight in an array
         return math.inf
     n_held = np.count_nonzero(np.bincount(entries(point.weights)[0]))
     n_columns = min(int(1.5 * n_held) + newton.FEW_COLUMNS, problem.matrix.n_columns)

@@ -20,6 +20,7 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.core.weights import as_array, entries, from_entries
 from fastmaxent.model.model import Model
+from fastmaxent.training import products
 from fastmaxent.training.labels import Targets
 from fastmaxent.training.loss import LogLoss
 from fastmaxent.training.options import Options
@@ -59,10 +60,8 @@ class Prepared:
             columns = earlier.column_map.kept[columns]
         if self.column_map is not None:
             columns = self.column_map.places(columns.astype(np.int32))
-        used = np.ones(problem.shape[0], bool)  # an empty column's weight must end as exactly zero
-        if problem.matrix.columns is not None:
-            used[:] = False
-            used[used_columns(problem.matrix.columns, len(used))] = True
+        # The weight of a column that is now empty must end as exactly zero.
+        used = products.moments(problem.matrix, np.zeros(problem.shape[0]))[1] > 0
         weights = from_entries(columns, classes, values * used[columns], problem.shape)
         intercept = earlier.intercept * problem.fit_intercept
         if self.centres is not None:
@@ -87,9 +86,14 @@ class Prepared:
 
 def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:
     # Costs average 1, so that no size of C or of the weights can overflow a solver.
+    if not 1e-290 < (heaviest := targets.weights.max()) < 1e290:
+        raise ValueError(
+            f"The largest weight of a row is {heaviest:g}; the limits are 1e-290 and 1e290. "
+            "Rescale the weights, and C the other way."
+        )
     mean_weight = float(targets.weights.mean())
     C = options.effective_C(mean_weight * len(targets.weights))
-    strength = min(1 / C / mean_weight, 1e300)
+    strength = min(1 / max(C, 5e-324) / mean_weight, 1e300)
     penalty = Penalty(strength * options.l1_ratio, strength * (1 - options.l1_ratio))
     costs = targets.weights / mean_weight
     loss = LogLoss(targets.labels, costs, len(targets.classes), options.n_threads)
@@ -105,19 +109,18 @@ def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:
     if targets.rows is not None:
         matrix, lengths = matrix.take(targets.rows), lengths[targets.rows]
 
-    centres = column_lengths = None
+    centres = None
     longest = math.sqrt(lengths.max())
-    if longest > 300 or strength < 1e-5 * longest or not penalty:
+    if has_large_values := longest > 300 or strength < 1e-5 * longest or not penalty:
         centres = _centres(matrix) if options.fit_intercept else None
         if centres is not None:
             matrix = _centred(matrix, centres)
             matrix.split().map(partial(kernels.survey.survey, matrix, lengths := lengths.copy()))
-        _, magnitudes, squares = _moments(matrix, np.zeros(matrix.n_columns))
-        column_lengths = np.sqrt(squares)
         if not penalty:
+            magnitudes = products.moments(matrix, np.zeros(matrix.n_columns))[1]
             _refuse_vanishing_columns(magnitudes, column_map)
 
-    problem = Problem(matrix, loss, penalty, bool(options.fit_intercept), lengths, column_lengths)
+    problem = Problem(matrix, loss, penalty, bool(options.fit_intercept), lengths, has_large_values)
     unit = mean_weight * (C if penalty else 1)
     n_features = checked.matrix.n_columns
     return Prepared(problem, unit, targets.classes, n_features, checked.names, column_map, centres)
@@ -157,12 +160,6 @@ def _summed(matrix: Matrix) -> sp.csr_array:
     return copy
 
 
-def _moments(matrix: Matrix, origins: Floats) -> Floats:
-    """For each column: its number of entries, and their sums of |x - origin| and of its square."""
-    task = partial(kernels.survey.add_column_moments, matrix, origins)
-    return matrix.split(8, scratch=3 * matrix.n_columns).sum(task, (matrix.n_columns, 3)).T
-
-
 def _centres(matrix: Matrix) -> Floats | None:
     """The first row's values, in the columns that never stray far from them, as timestamps.
 
@@ -173,7 +170,7 @@ def _centres(matrix: Matrix) -> Floats | None:
     first = slice(matrix.starts[0], matrix.stops[0])
     origins = np.zeros(matrix.n_columns)
     origins[slice(None) if matrix.columns is None else matrix.columns[first]] = matrix.values[first]
-    counts, distances, _ = _moments(matrix, origins)
+    counts, distances = products.moments(matrix, origins)
     offset = (counts == matrix.n_rows) & (np.abs(origins) * matrix.n_rows > 30 * distances)
     return origins * offset if offset.any() else None
 

@@ -43,7 +43,7 @@ class Problem:
     penalty: Penalty
     fit_intercept: bool
     squared_lengths: Floats  # of the rows
-    column_lengths: Floats | None  # known only where values are large for the penalty
+    has_large_values: bool  # for the penalty, so that rounding matters
 
     @property
     def width(self) -> int:

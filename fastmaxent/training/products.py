@@ -53,6 +53,12 @@ def squares(matrix: Matrix, amounts: Floats) -> Floats:
     return split.sum(task, (matrix.n_columns, width))
 
 
+def moments(matrix: Matrix, origins: Floats) -> Floats:
+    """For each column, its number of entries and their sum of |x - origin|."""
+    task = partial(kernels.survey.add_column_moments, matrix, origins)
+    return matrix.split(8, scratch=2 * matrix.n_columns).sum(task, (matrix.n_columns, 2)).T
+
+
 def gram_work(matrix: Matrix, width: int) -> float:
     """The cost of `grams`, in non-zeros visited."""
     if matrix.is_dense:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from fastmaxent.training.options import Options, Progress
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
@@ -14,7 +16,8 @@ def reporter(options: Options) -> Iterator[Callable[[Progress], bool]]:
     """A function to call after each step. It says whether the callback asks to stop."""
 
     def call_back(progress: Progress) -> bool:
-        return options.callback is not None and bool(options.callback(progress))
+        answer = options.callback and options.callback(progress)
+        return answer is True or answer is np.True_  # a logger may return its count of bytes
 
     if not options.verbose:
         yield call_back

@@ -7,17 +7,6 @@ import numpy as np
 from core.arrays cimport floats, int32s
 
 
-def shuffle(order, uint64_t seed):
-    """Fisher-Yates, in place."""
-    cdef int32_t* items = int32s(order)
-    cdef Py_ssize_t i, j, size = len(order)
-    with nogil:
-        for i in range(1, size):
-            seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
-            j = ((seed >> 32) * (i + 1)) >> 32
-            items[i], items[j] = items[j], items[i]
-
-
 def draw(visits, uint64_t seed):
     """A shuffled list that names i `visits[i]` times, a fraction being rounded at random."""
     cdef const float* wanted = floats(visits)
@@ -35,5 +24,8 @@ def draw(visits, uint64_t seed):
             for n in range(size + 2, owed >> 16):
                 items[n] = i
             size = owed >> 16
-    shuffle(order[:size], seed)
+        for i in range(1, size):  # Fisher-Yates
+            seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
+            n = ((seed >> 32) * (i + 1)) >> 32
+            items[i], items[n] = items[n], items[i]
     return order[:size]

@@ -55,22 +55,19 @@ def has_repeats(matrix, marks, Py_ssize_t start, Py_ssize_t stop):
 
 
 def add_column_moments(matrix, origins, out, Py_ssize_t start, Py_ssize_t stop):
-    """out[j] += (1, |x|, x ** 2) for each entry of column j, measuring x from origins[j]."""
+    """out[j] += (1, |x|) for each entry of column j, measuring x from origins[j]."""
     cdef Rows rows = rows_of(matrix)
     cdef const double* origin = doubles(origins)
     cdef double* moments = doubles(out)
     cdef Py_ssize_t i, j, p
     cdef Row row
-    cdef double x
     with nogil:
         for i in range(start, stop):
             row = row_at(&rows, i)
             for p in range(row.size):
                 j = column(row, p)
-                x = value(row, p) - origin[j]
-                moments[3 * j] += 1
-                moments[3 * j + 1] += fabs(x)
-                moments[3 * j + 2] += x * x
+                moments[2 * j] += 1
+                moments[2 * j + 1] += fabs(value(row, p) - origin[j])
 
 
 def mark_columns(columns, marks):

@@ -5,7 +5,7 @@ d * x_j * curvatures to the rows' pulls. The intercept follows each move to its 
 which has the effect of centring every column without touching its zeros.
 """
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
 from core.arrays cimport doubles, int32s
@@ -74,7 +74,7 @@ def descend(state, two, order, changes, bint only_violators):
             if only_violators and fabs(gradient + l2 * weights[pair]) <= l1:
                 continue
             curvature = max(sums.squared - mean * sums.plain, 1e-7 * sums.squared) + 1e-250
-            reach = LONGEST_MOVE * sums.absolute / (sums.squared + 1e-250)
+            reach = LONGEST_MOVE * sums.absolute / sums.squared if sums.squared else INFINITY
             move = best_weight(weights[pair], gradient, curvature, l1, l2)
             move = min(max(move, origin[pair] - reach), origin[pair] + reach) - weights[pair]
             if move:

@@ -125,6 +125,38 @@ def test_separation_is_named_in_large_problems_too(whole):
 
 
 @each_link
+@pytest.mark.parametrize("signed", [True, False])
+def test_separation_by_a_combination_or_a_signed_column(n_classes, signed):
+    X, y = data.table(2000, 4, n_classes, density=1)
+    telling = 1.0 * (y == 1) * (np.arange(len(y)) < 40)
+    if signed:
+        telling -= (y == 0) * (np.arange(len(y)) < 40)
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        fm.LogisticRegression(C=np.inf).fit(np.c_[X, telling + (0 if signed else X[:, 0])], y)
+
+
+def test_separation_of_a_rare_column_among_many_classes():
+    X, y = data.table(3000, 30, 12)
+    X[:, 0] = 0
+    X[np.flatnonzero(y == 1)[:2], 0] = 1
+    with pytest.warns(ConvergenceWarning, match="separation"):
+        fm.LogisticRegression(C=np.inf, solver="newton-cg").fit(X, y)
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1}, {"C": np.inf}])
+@pytest.mark.parametrize("sentinel", [1e6, 1e12, 1e15, 2.0**63, 1e29])
+@pytest.mark.parametrize("n_rows", [300, 30_000])
+def test_a_few_huge_values_do_not_hide_their_column(n_rows, sentinel, options):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, 3))
+    y = 3 * X[:, 0] > rng.logistic(size=n_rows)
+    X[rows := np.flatnonzero(y)[:5], 0] = sentinel
+    rest = fm.LogisticRegression(**options).fit(np.delete(X, rows, 0), np.delete(y, rows))
+    fitted = fm.LogisticRegression(**options).fit(X, y)  # those rows cost nothing at the optimum
+    assert fitted.objective_ == pytest.approx(rest.objective_, rel=1e-4)
+
+
+@each_link
 @each_penalty
 def test_degenerate_columns_and_rows(lay_out, l1_ratio, n_classes):
     X, y = data.table(n_classes=n_classes)
@@ -178,6 +210,7 @@ def test_a_class_of_one_row_missing_from_a_fold():
     "classes",
     [
         ["ham", "spam"],
+        [b"a", b"a\0"],
         [False, True],
         [-7, -1],
         [-1.0, 1.0],

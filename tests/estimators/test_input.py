@@ -120,6 +120,8 @@ def test_a_broken_matrix_is_refused_with_the_place(kind, array, place, value, me
         ({"y": ["a", None, "b"]}, "None in row 1"),
         ({"y": [0, 0.5, 1]}, "continuous. y has 0.5 in row 1"),
         ({"y": ["a", "b", 1]}, "mixes text and numbers"),
+        ({"y": [b"a", b"b", 1]}, "mixes text and numbers"),
+        ({"sample_weight": [1e308] * 3}, "largest weight of a row is 1e.308"),
         ({"sample_weight": [1, -1, 1]}, "-1.0 in row 1"),
         ({"sample_weight": [1, 1, np.inf]}, "inf in row 2"),
         ({"sample_weight": [1, 1]}, r"3 rows, but sample_weight has shape \(2,\)"),

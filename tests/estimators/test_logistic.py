@@ -116,6 +116,16 @@ def test_a_warm_start_keeps_what_was_gained(solver, l1_ratio, n_classes):
     assert not fitted.coef_[:, ::3].any()
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_warm_start_forgets_the_columns_of_dropped_rows(l1_ratio):
+    X, y = data.text(300, n_classes=25)
+    fitted = fm.LogisticRegression(C=100, l1_ratio=l1_ratio, warm_start=True).fit(X, y)
+    kept = (np.arange(300) % 3 > 0) | (np.arange(300) < 25)
+    cold = clone(fitted).fit(X[kept], y[kept])
+    assert fitted.fit(X, y, kept).objective_ == pytest.approx(cold.objective_, rel=1e-4)
+    assert not fitted.coef_[:, X[kept].getnnz(axis=0) == 0].any()
+
+
 def test_a_warm_start_on_other_classes_is_cold():
     fitted = fm.LogisticRegression(warm_start=True).fit(*data.table())
     X, y = data.table(n_columns=5, n_classes=3)
@@ -146,6 +156,10 @@ def test_watching_measures_every_step_and_leaves_the_fit_alone(l1_ratio):
     assert stopped.objective_ == pytest.approx(watched.history_[1].objective, rel=1e-2)
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
         assert_array_equal(clone(plain).set_params(max_iter=2).fit(X, y).coef_, stopped.coef_)
+
+
+def test_only_true_stops_a_fit():
+    assert fm.LogisticRegression(callback=lambda _: 12).fit(*data.table()).gap_ < 1e-4
 
 
 def test_only_verbose_prints_and_only_to_standard_error(capsys):

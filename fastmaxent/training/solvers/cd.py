@@ -53,7 +53,7 @@ class Search:
         self.objective, self.gain, self.gap = start.objective, math.inf, math.inf
         self.wanted_gap, self.work = 0.6 * goal.tol, 0.0
         # The float32 copy moves gradients by about 1e-7 of their terms.
-        self.needs_exact = goal.tol < 1e-6 or problem.column_lengths is not None
+        self.needs_exact = goal.tol < 1e-6 or problem.has_large_values
 
     def run_round(self) -> bool:
         """Returns whether a certificate is likely to hold."""

@@ -59,7 +59,7 @@ class Ascent:
         self.problem, self.random = problem, goal.random
         n_rows, (n_columns, width) = problem.matrix.n_rows, problem.shape
         self.costs = problem.loss.costs / problem.penalty.l2
-        single = goal.tol >= 1e-7 and problem.column_lengths is None and self.costs.max() > 1e-8
+        single = goal.tol >= 1e-7 and not problem.has_large_values and self.costs.max() > 1e-8
         padded = 1 if width == 1 else math.ceil(width / LANES) * LANES
         self.weights = _aligned_zeros((n_columns, padded), np.float32 if single else np.float64)
         self.residuals = np.zeros((n_rows, width))

@@ -12,6 +12,7 @@ from fastmaxent.core.weights import as_array
 from fastmaxent.training import products
 from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.separation import drifts
 from fastmaxent.training.solvers.line_search import Direction, search
 from fastmaxent.training.solvers.protocol import Goal, Step
 
@@ -34,10 +35,10 @@ def newton_steps(
         changes = products.scores(problem.matrix, step[:-1], step[-1])
         direction = Direction(step[:-1], step[-1], changes)
         move = search(problem, point, direction)
-        drift = 0.0
+        is_slight = move.decrement < max(goal.tol, 1e-6) * point.objective
+        is_drifting = problem.has_large_values and is_slight and drifts(problem, point, changes)
         if not problem.penalty:  # there is no dual bound, and the decrement stands in for the gap
             bound = move.point.objective - move.decrement
-            drift = float(np.abs(problem.loss.margins(changes)).max())
         elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
             # The residuals that the step predicts are as good as a further step.
             bound = DualPoint(
@@ -46,6 +47,6 @@ def newton_steps(
         else:
             bound = -math.inf
         point = move.point
-        yield Step(point, bound, work, drift)
-        if not move.length or move.decrement < 1e-20 * point.objective:
+        yield Step(point, bound, work, is_drifting)
+        if not move.length or (move.decrement < 1e-20 * point.objective and not is_drifting):
             return

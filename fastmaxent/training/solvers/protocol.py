@@ -18,7 +18,7 @@ class Step(NamedTuple):
     point: Point
     bound: float  # on the optimum, from below; an estimate when there is no penalty
     work: float  # in non-zeros visited, since the last Step
-    drift: float = 0  # without a penalty: the most that the step would move a margin
+    is_drifting: bool = False  # see `separation.drifts`
 
 
 class Unchecked(NamedTuple):

@@ -1,0 +1,50 @@
+"""Without a penalty, a direction that helps some rows and harms none has no best length."""
+
+import numpy as np
+
+from fastmaxent.core.types import Floats
+from fastmaxent.training import products
+from fastmaxent.training.problem import Point, Problem
+
+DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
+SATURATED = 150  # a margin past this has no say, even in a row of the largest values
+FEWEST_DRIFTS, MOST_DRIFTS = 4, 60
+
+
+def drifts(problem: Problem, point: Point, changes: Floats) -> bool:
+    """Whether a step moves some margin far, however little that gains.
+
+    Separated rows do so for ever. A row with a huge value does for a few dozen steps, during which
+    its curvature hides what the other rows want.
+    """
+    has_a_say = problem.loss.margins(point.scores) < SATURATED
+    return bool((has_a_say & (np.abs(problem.loss.margins(changes)) >= DRIFT)).any())
+
+
+class SeparationWatch:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.n_drifts = problem, 0
+        self.is_proven = not problem.penalty and _a_column_separates(problem)
+
+    @property
+    def is_separated(self) -> bool:
+        return self.is_proven or self.n_drifts >= FEWEST_DRIFTS
+
+    def should_end(self, point: Point, gap: float, is_drifting: bool) -> bool:
+        """Notes a step, and says whether more of them would only lengthen the weights."""
+        if self.problem.penalty:
+            return False
+        self.n_drifts = 0 if gap > 1e-8 else self.n_drifts + (is_drifting and gap <= 1e-10)
+        is_complete = self.problem.loss.margins(point.scores).min() > 1
+        self.is_proven |= bool(is_complete)
+        return is_complete or self.n_drifts >= MOST_DRIFTS
+
+
+def _a_column_separates(problem: Problem) -> bool:
+    """The usual case, found exactly: a column of one sign that some class never has."""
+    matrix, loss = problem.matrix, problem.loss
+    is_member = loss.labels[:, None] == np.arange(loss.n_classes)
+    lacks_a_class = ~products.squares(matrix, is_member.astype(np.float64)).all(axis=1)
+    magnitudes = products.moments(matrix, np.zeros(matrix.n_columns))[1]
+    sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
+    return bool((lacks_a_class & (np.abs(sums) > (1 - 1e-12) * magnitudes)).any())
