@@ -52,7 +52,8 @@ cdef class Scorer:
         self.intercept, self.costs = doubles(intercept), doubles(costs)
         self.threshold = -1 if threshold is None else threshold
         self.square_costs = costs is not None and costs.ndim == 2
-        self.owners = intercept, weights, bounds, classes, costs, column_map
+        nodes = None if column_map is None else column_map.nodes
+        self.owners = intercept, weights, bounds, classes, costs, nodes
         table.n_features, table.width, table.n_weights = n_features, intercept.size, weights.size
         table.n_places = len(weights) if bounds is None else bounds.size - 1
         table.bounds, table.classes = int64s(bounds), int32s(classes)

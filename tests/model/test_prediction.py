@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError
 from pathlib import Path
@@ -258,3 +259,12 @@ def test_numpy_alone_and_across_a_fork(path):
         assert os.wait()[1] == 0
     """
     run(code, path)
+
+
+@pytest.mark.usefixtures("as_stored")
+def test_the_scorer_keeps_the_nodes_that_it_reads():
+    model, _ = make(layout="dense+map")
+    expected, nodes = model.predict_proba_one(rows()[1]), weakref.ref(model.column_map.nodes)
+    model.column_map.nodes = None
+    assert nodes() is not None
+    assert_array_equal(model.predict_proba_one(rows()[1]), expected)
