@@ -114,5 +114,5 @@ def _nodes(kept: Integers, n_columns: int, depth: int) -> Integers:
     n_above = 0
     for nodes in levels[:-1]:
         n_above += len(nodes)
-        nodes[:, 1] += n_above
+        nodes[nodes[:, 0] != 0, 1] += n_above  # an empty root stays two zeros
     return np.concatenate(levels)

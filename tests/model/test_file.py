@@ -281,3 +281,8 @@ def test_mutations_with_right_checksums_answer_or_raise(layout, n_classes, n_fea
             ):
                 with suppress(ValueError), np.errstate(all="ignore"):
                     method(model, *arguments)
+
+
+def test_an_empty_root_is_two_zeros():
+    nodes = ColumnMap(np.array([31], np.int32), 2**16).nodes
+    assert nodes.view(np.uint32).tolist() == [[1, 64], *[[0, 0]] * 63, [2**31, 0]]
