@@ -83,11 +83,14 @@ class Container:
         self._mapped = mapped
         self._entries = self._read_table(n_sections, checksum)
         if not mapped:
-            for name in self._entries:
-                self._verify(name)
+            self.verify()
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries
+
+    def verify(self) -> None:
+        for name in self._entries:
+            self._verify(name)
 
     def require_known(self, names: Collection[str]) -> None:
         """Ignoring a section such as a feature map would give wrong answers."""

@@ -55,7 +55,7 @@ def batch_fault(X: Any) -> ValueError:
 def model_fault() -> ValueError:
     return ValueError(
         "A score is not finite though the input is sound, so the model is damaged. "
-        "Loading its file without mmap verifies it."
+        "Its `verify` method checks a mapped file."
     )
 
 

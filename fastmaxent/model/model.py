@@ -55,6 +55,7 @@ class Model:
     threshold: float | None = None
     costs: Floats | None = None
     facts: str = "{}"  # `training`, as JSON
+    deferred_checks: Callable[[], None] | None = None  # those that a mapped load skipped
 
     if not TYPE_CHECKING:  # which would take it for a default
         feature_names = Deferred()  # a mapped file's are parsed when they are first needed
@@ -66,7 +67,9 @@ class Model:
                     array.flags.writeable = False
 
     def __reduce__(self) -> tuple[Callable[[], Model], tuple[()]]:
-        return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
+        self.verify()  # the copy cannot be checked against the file
+        state = {f.name: getattr(self, f.name) for f in fields(self)} | {"deferred_checks": None}
+        return partial(type(self), **state), ()
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.classes):,} classes, {self.n_features:,} features>"
@@ -182,6 +185,11 @@ class Model:
         shifts = np.diff(shifts) if self.link == "logistic" else shifts - shifts.mean()
         return replace(self, intercept=self.intercept + shifts, prior=rates)
 
+    def verify(self) -> None:
+        """Make the checks that `load` skips with `mmap`. A bad file raises ModelFileError."""
+        if self.deferred_checks is not None:
+            self.deferred_checks()
+
     def save(self, path: Path, dtype: Any = None) -> None:
         """Write one file for `load`, replacing any at `path` atomically and durably.
 
@@ -190,6 +198,7 @@ class Model:
         dtype = layout.stored(self.weights).dtype if dtype is None else dtype
         if dtype not in ("float32", "float64", np.float32, np.float64):
             raise ValueError(f"dtype must be 'float32' or 'float64', not {dtype!r}.")
+        self.verify()  # or damaged weights would get a valid checksum
         container.write(path, sections.sections_of(self, np.dtype(dtype)))
 
     def _batch(
@@ -274,7 +283,7 @@ def load(path: Path, *, mmap: bool = False) -> Model:
     """The model that `Model.save` wrote. A bad file raises ModelFileError, with the reason.
 
     mmap : map the file instead of reading it. Any size then opens at once and processes share
-        its pages, but the checksums of the weights are not verified.
+        its pages, but the checksums of the weights wait for `Model.verify`.
     """
     try:
         return Model(**sections.fields_of(container.Container(path, mmap), scan=not mmap))

@@ -80,6 +80,7 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "intercept": _numbers(file, "intercept", (width,)),
         "weights": weights,
         "column_map": column_map,
+        "deferred_checks": None if scan else partial(_verify, file),
         **_adjustments(file, n_classes),
     }
     if "feature_names" in file:
@@ -89,6 +90,11 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         labels.parsed(facts := _read(file, "training"), dict, "its record of training")
         fields["facts"] = facts.decode()
     return fields
+
+
+def _verify(file: Container) -> None:
+    file.verify()
+    fields_of(file, scan=True)
 
 
 def _adjustments(file: Container, n_classes: int) -> dict[str, Any]:

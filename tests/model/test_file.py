@@ -1,4 +1,5 @@
 import json
+import pickle
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -244,6 +245,7 @@ def test_bad_indices_in_a_mapped_file_raise_wherever_they_are_read(section, inde
         lambda: model.predict_one(rows()[1]),
         lambda: model.explain(rows()[1]),
         lambda: model.coef,
+        model.verify,
         lambda: model.top_features(label=0),
         lambda: model.save(path),
         lambda: warm.fit(rows(), np.arange(70) % 20 * 10),
@@ -286,3 +288,19 @@ def test_mutations_with_right_checksums_answer_or_raise(layout, n_classes, n_fea
 def test_an_empty_root_is_two_zeros():
     nodes = ColumnMap(np.array([31], np.int32), 2**16).nodes
     assert nodes.view(np.uint32).tolist() == [[1, 64], *[[0, 0]] * 63, [2**31, 0]]
+
+
+def test_damage_to_a_mapped_file_is_not_passed_on(path):
+    model, copy = make()[0], path.with_name("copy.fmx")
+    model.save(path)
+    assert_array_equal(pickle.loads(pickle.dumps(fm.load(path, mmap=True))).coef, model.coef)
+    data = bytearray(path.read_bytes())
+    data[-8] ^= 1
+    path.write_bytes(data)
+    mapped = fm.load(path, mmap=True)
+    model.save(path)  # what counts is the mapped file, not the one that now has its name
+    for derived in mapped, mapped.with_decision(costs=[1, 2, 3]), mapped.with_prior([1, 2, 3]):
+        for call in fm.Model.verify, pickle.dumps, lambda model: model.save(copy):
+            with pytest.raises(fm.ModelFileError, match="'weights' fails its checksum"):
+                call(derived)
+    assert not copy.exists()
