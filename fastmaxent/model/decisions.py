@@ -1,6 +1,6 @@
 """Checks the numbers that users give for each class: costs of errors, and rates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -53,18 +53,32 @@ def checked_rates(rates: Any, classes: Array) -> Floats:
     if (bad := ~np.isfinite(array) | (array <= 0)).any():
         label = label_tuple(classes)[bad.argmax()]
         raise ValueError(f"rates needs a finite, positive rate for the class {label!r}.")
-    return array / array.sum()
+    array /= array.max()  # or the sum could overflow
+    array /= array.sum()
+    if not array.all():
+        label = label_tuple(classes)[array.argmin()]
+        raise ValueError(f"The rate of the class {label!r} is so small that its share is zero.")
+    return array
 
 
 def _by_class(numbers: Any, classes: Array, name: str, default: float) -> Floats:
     if hasattr(numbers, "to_dict") and np.ndim(numbers) == 1:
         numbers = numbers.to_dict()  # as from pandas' value_counts, whose order is not ours
     if isinstance(numbers, Mapping):
-        places = {label: place for place, label in enumerate(label_tuple(classes))}
         given, numbers = numbers, [default] * len(classes)
-        for label, number in given.items():
-            numbers[places[label] if label in places else place_of(label, classes)] = number
+        for place, number in zip(_places(given, classes), given.values(), strict=True):
+            numbers[place] = number
+    elif len(getattr(numbers, "axes", ())) == 2:  # a data frame
+        rows, columns = (_places(axis, classes) for axis in numbers.axes)
+        if not sorted(rows) == sorted(columns) == list(range(len(classes))):
+            raise ValueError(f"A data frame of {name} must name each class once on each axis.")
+        numbers = numbers.iloc[np.argsort(rows), np.argsort(columns)]
     try:
         return np.array(numbers, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers ({error}).") from None
+
+
+def _places(labels: Iterable[Any], classes: Array) -> list[int]:
+    places = {label: place for place, label in enumerate(label_tuple(classes))}
+    return [places[label] if label in places else place_of(label, classes) for label in labels]

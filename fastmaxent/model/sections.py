@@ -49,6 +49,9 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "weights.classes": sparse and sparse.classes,
         "weights": stored(weights),
     }
+    for name in "intercept", "prior", "threshold", "costs":
+        if (numbers := getattr(model, name)) is not None and not np.isfinite(numbers).all():
+            raise ValueError(f"The model cannot be saved: a number in its {name} is not finite.")
     return [
         Section(name, array, optional=name in ("prior", "training"))
         for name, array in arrays.items()

@@ -120,3 +120,29 @@ def test_prior_undoes_downsampling_and_class_weights(class_weight):
 def test_bad_arguments(n_classes, call, message):
     with pytest.raises(ValueError, match=message):
         call(make(n_classes)[0])
+
+
+def test_a_frame_of_costs_is_read_by_label():
+    model, _ = make()
+    costs = pd.DataFrame(np.arange(9).reshape(3, 3), model.classes, model.classes)
+    shuffled = costs.loc[[10, 20, 0], [20, 0, 10]]
+    assert_array_equal(model.with_decision(costs=shuffled).costs, costs)
+    for bad in costs.loc[[0, 10]], costs[[0, 10, 10]]:
+        with pytest.raises(ValueError, match="each class once"):
+            model.with_decision(costs=bad)
+    with pytest.raises(ValueError, match="1 is not a class"):
+        model.with_decision(costs=costs.reset_index(drop=True))
+
+
+def test_extreme_rates():
+    model, _ = make(2)
+    assert_array_equal(model.with_prior([1e308, 1e308]).intercept, model.intercept)
+    with pytest.raises(ValueError, match="class 0 is so small"):
+        model.with_prior([1e-320, 1e10])
+
+
+@pytest.mark.parametrize("name", ["intercept", "prior", "threshold", "costs"])
+def test_numbers_that_would_not_load_are_not_saved(name, path):
+    value = np.nan if name == "threshold" else np.array([1, np.inf, 1])
+    with pytest.raises(ValueError, match=f"its {name} is not finite"):
+        make(**{name: value})[0].save(path)
