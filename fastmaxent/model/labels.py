@@ -11,15 +11,20 @@ import numpy as np
 from fastmaxent.core.types import Array
 from fastmaxent.model.container import damaged, newer
 
-FIXED_WIDTH = r"b1|[iu][1248]|f[248]|[SU][1-9][0-9]{0,7}|[mM]8(\[[0-9]{0,9}[A-Za-z]{1,2}\])?"
+# NumPy accepts a multiplier of 0, and later divides by it. It cannot print a date without a unit.
+TIME_UNIT = r"\[([1-9][0-9]{0,8})?([YMWDhm]|[munpfa]?s)\]"
+FIXED_WIDTH = rf"b1|[iu][1248]|f[248]|[SU][1-9][0-9]{{0,7}}|m8|[mM]8{TIME_UNIT}"
+SURROGATE = r"[\ud800-\udfff]"
 VARIABLE_WIDTH = {"O": "object", "T": "string"}
 
 
 def encoded(classes: Array) -> tuple[str, bytes]:
     """The name of the labels' type, and the labels."""
+    if not _are_distinct(classes):
+        raise ValueError("The classes cannot be saved: two are equal.")
     if classes.dtype.kind in VARIABLE_WIDTH:
         items = [_to_json(label) for label in classes.tolist()]
-        return VARIABLE_WIDTH[classes.dtype.kind], json.dumps(items).encode()
+        return VARIABLE_WIDTH[classes.dtype.kind], dumped(items)
     name = classes.dtype.str[1:]
     if not re.fullmatch(FIXED_WIDTH, name):
         raise TypeError(f"Classes of type {classes.dtype} cannot be saved.")
@@ -27,9 +32,27 @@ def encoded(classes: Array) -> tuple[str, bytes]:
 
 
 def decoded(name: str, data: bytes) -> Array:
-    if name in VARIABLE_WIDTH.values():
-        labels = [_from_json(item) for item in parsed(data, list, "its classes")]
-        return np.array(labels, dtype=object if name == "object" else np.dtypes.StringDType())
+    classes = _from_list(name, data) if name in VARIABLE_WIDTH.values() else _from_bytes(name, data)
+    if not _are_distinct(classes):
+        raise damaged("two of its classes are equal")
+    return classes
+
+
+def _are_distinct(classes: Array) -> bool:
+    labels = classes.astype(np.int64) if classes.dtype.kind in "mM" else classes
+    return len(set(labels.tolist())) == len(labels)
+
+
+def _from_list(name: str, data: bytes) -> Array:
+    items = parsed(data, list, "its classes")
+    if name == "object":
+        return np.array([_from_json(item) for item in items], dtype=object)
+    if not all(isinstance(item, str) and not re.search(SURROGATE, item) for item in items):
+        raise damaged("its classes are not Unicode")
+    return np.array(items, dtype=np.dtypes.StringDType())
+
+
+def _from_bytes(name: str, data: bytes) -> Array:
     if not re.fullmatch(FIXED_WIDTH, name):
         raise newer(f"its classes have the type {name!r}")
     try:
@@ -40,6 +63,15 @@ def decoded(name: str, data: bytes) -> Array:
     if name[0] == "U" and np.frombuffer(data, "<u4").max(initial=0) > sys.maxunicode:
         raise damaged("its classes are not Unicode")
     return classes.astype(name)
+
+
+def dumped(items: list[Any]) -> bytes:
+    """A JSON list that reads back the same. JSON joins two surrogates into one character."""
+    text = json.dumps(items)
+    for item, back in zip(items, json.loads(text), strict=True):
+        if item != back:
+            raise ValueError(f"{item!r} cannot be saved: it would load as {back!r}.")
+    return text.encode()
 
 
 def parsed(data: bytes, kind: type, what: str) -> Any:

@@ -43,7 +43,7 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "threshold": None if model.threshold is None else np.array([model.threshold], np.float64),
         "costs": model.costs,
         "training": _bytes(model.facts.encode()),
-        "feature_names": None if names is None else _bytes(json.dumps(names.tolist()).encode()),
+        "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
         "columns": column_map and column_map.nodes,
         "weights.bounds": sparse and sparse.bounds,
         "weights.classes": sparse and sparse.classes,

@@ -102,6 +102,7 @@ def test_the_widest_model_is_small(weight, path):
         np.array([-1, 1], np.int8),
         np.array([-1, 2], np.float32),
         np.array(["2020-01-01", "2021-01-01"], "M8[ns]"),
+        np.array([1, 2], "m8[15m]"),
         np.array(["a", "b"], np.dtypes.StringDType()),
         np.array(["a\0", "\ud800"], object),
         np.array([b"a\0", b"b"], object),
@@ -304,3 +305,41 @@ def test_damage_to_a_mapped_file_is_not_passed_on(path):
             with pytest.raises(fm.ModelFileError, match="'weights' fails its checksum"):
                 call(derived)
     assert not copy.exists()
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("label_type", "data"),
+    [
+        *[(name, struct.pack("<2q", 1, 2)) for name in ("M8[0s]", "m8[00s]", "M8")],
+        ("string", b'[{"hex": "ff"}, 1]'),
+        ("string", b'["a", 1]'),
+        ("string", rb'["\ud800", "a"]'),
+        ("string", b'["a", "a"]'),
+        ("object", b"[1, 1.0]"),
+        ("M8[s]", bytes(16)),
+        ("b1", b"\1\2"),
+    ],
+)
+def test_bad_labels_are_refused(label_type, data, mmap, path):
+    model, _ = make(2)
+    description = json.loads(sections_of(model, np.dtype(float))[0].array.tobytes())
+    parts = {
+        "model": json.dumps(description | {"label_type": label_type}).encode(),
+        "classes": data,
+    }
+    rewrite(path, model, *(Section(k, np.frombuffer(v, np.uint8)) for k, v in parts.items()))
+    with pytest.raises(fm.ModelFileError, match="its classes"):
+        fm.load(path, mmap=mmap)
+
+
+@pytest.mark.parametrize("field", ["classes", "feature_names"])
+def test_text_that_would_change_is_not_saved(field, path):
+    text = np.array(["\ud83d\ude00", "\U0001f600"], object)
+    with pytest.raises(ValueError, match="would load as"):
+        make(2, n_features=2, **{field: text})[0].save(path)
+
+
+def test_equal_classes_are_not_saved(path):
+    with pytest.raises(ValueError, match="two are equal"):
+        make(classes=np.array([1, 2, 1]))[0].save(path)
