@@ -4,7 +4,7 @@ The scorer checks indices and values as it reads them. What was wrong is found h
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,14 @@ from fastmaxent.core.types import Array
 REALS = np.dtype(np.float32), np.dtype(np.float64)
 INDICES = np.dtype(np.int32), np.dtype(np.int64)
 CONTIGUOUS: Any = ("C", "ALIGNED", "ENSUREARRAY")
+LOST = object()  # a named tuple renames the fields that are not identifiers to _0, _1, ...
 ONE_ROW = "One row is a 1-d array of {:,} numbers, or a tuple (indices, values)"
 
 
-def matrix_of(X: Any, n_threads: int) -> tuple[Matrix, Array | None]:
-    """A view for the scorer alone, as it may be unchecked, and the names of the columns."""
+def matrix_of(X: Any, n_threads: int) -> Matrix:
+    """A view for the scorer alone, as it may be unchecked."""
     if (matrix := _unchecked(X, n_threads)) is not None:
-        return matrix, None
+        return matrix
     return _checked(X, n_threads)
 
 
@@ -34,13 +35,17 @@ def check_columns(matrix: Matrix, n_features: int) -> None:
         )
 
 
-def check_names(given: Array, known: Array | None) -> None:
-    if known is not None and (differs := given != known).any():
-        column = differs.argmax()
-        raise ValueError(
-            f"Column {column} of X is named {given[column]!r}, but the model was trained with "
-            f"{known[column]!r} there. Pass the columns of `feature_names`, in that order."
-        )
+def check_names(labels: Iterable[Any], feature_names: Callable[[], Array | None]) -> None:
+    """Labels without any text are only positions, and LOST matches any name."""
+    given = list(labels)
+    if not any(isinstance(name, str) for name in given) or (known := feature_names()) is None:
+        return
+    for column, (name, expected) in enumerate(zip(given, known.tolist(), strict=True)):
+        if name is not LOST and str(name) != expected:
+            raise ValueError(
+                f"Column {column} of X is named {name!r}, but the model was trained with "
+                f"{expected!r} there. Pass the columns of `feature_names`, in that order."
+            )
 
 
 def batch_fault(X: Any) -> ValueError:
@@ -68,9 +73,11 @@ class RowHelper:
     def converted(self, x: Any) -> Array | tuple[Array, Array]:
         """A dense row or (indices, values), as plain arrays of the right length."""
         if isinstance(x, tuple) and len(x) == 2 and np.ndim(x[0]):
+            if _is_masked(x[0]):
+                raise ValueError("The indices of x have masked entries. Drop those entries.")
             return self._pair(np.asarray(x[0]), self._values(x[1]))
         if _is_sparse(x) and x.shape in ((1, self.n_features), (self.n_features,)):
-            matrix, _ = _checked(x.reshape(1, -1), 1)
+            matrix = _checked(x.reshape(1, -1), 1)
             ones = np.ones(matrix.n_entries)
             return self.converted(
                 (matrix.columns, ones if matrix.values is None else matrix.values)
@@ -78,9 +85,10 @@ class RowHelper:
         if _is_sparse(x) or np.shape(x) != (self.n_features,):
             given = f"has shape {np.shape(x)}" if np.shape(x) else f"is a {type(x).__name__}"
             raise ValueError(f"{ONE_ROW.format(self.n_features)}, but x {given}.")
-        names = list(x.keys()) if hasattr(x, "keys") else []  # a row of a data frame
-        if names and all(isinstance(name, str) for name in names):
-            check_names(np.array(names, dtype=object), self.feature_names())
+        if hasattr(x, "keys"):  # a row of a data frame
+            check_names(x.keys(), self.feature_names)
+        elif hasattr(x, "_fields"):  # the same, from itertuples
+            check_names([LOST if f[0] == "_" else f for f in x._fields], self.feature_names)
         return self._values(x)
 
     def fault(self, x: Array | tuple[Array, Array]) -> Exception:
@@ -109,7 +117,7 @@ class RowHelper:
 
     def _values(self, given: Any) -> Array:
         values = np.asarray(given)
-        if type(given).__name__ == "MaskedArray":
+        if _is_masked(given):
             values = np.where(given.mask, np.nan, values)
         if values.dtype.kind not in "biufO":
             raise ValueError(f"x must hold real numbers, not {values.dtype}.")
@@ -125,11 +133,10 @@ class RowHelper:
         )
 
 
-def _checked(X: Any, n_threads: int) -> tuple[Matrix, Array | None]:
+def _checked(X: Any, n_threads: int) -> Matrix:
     from fastmaxent.core.checks import checked_matrix  # most services never need it
 
-    checked = checked_matrix(X, n_threads)
-    return checked.matrix, checked.names
+    return checked_matrix(X, n_threads).matrix
 
 
 def _unchecked(X: Any, n_threads: int) -> Matrix | None:
@@ -153,6 +160,11 @@ def _unchecked(X: Any, n_threads: int) -> Matrix | None:
 
 def _is_plain(array: Array, dtypes: tuple[np.dtype[Any], ...]) -> bool:
     return array.dtype in dtypes and array.flags.c_contiguous and array.flags.aligned
+
+
+def _is_masked(array: Any) -> bool:
+    ma = sys.modules.get("numpy.ma")
+    return ma is not None and isinstance(array, ma.MaskedArray) and ma.is_masked(array)
 
 
 def _is_sparse(X: Any) -> bool:

@@ -205,10 +205,9 @@ class Model:
         self, X: Any, n_jobs: int | None, size: int, *outputs: str, logarithms: bool = False
     ) -> list[Array]:
         """The scorer's `outputs`, each of shape (n_rows, size)."""
-        matrix, names = inputs.matrix_of(X, thread_count(n_jobs))
+        matrix = inputs.matrix_of(X, thread_count(n_jobs))
         inputs.check_columns(matrix, self.n_features)
-        if names is not None:
-            inputs.check_names(names, self.feature_names)
+        inputs.check_names(getattr(X, "columns", ()), lambda: self.feature_names)
         shape = matrix.n_rows, size
         require_memory(
             8 * len(outputs) * shape[0] * size, f"Scoring {shape[0]:,} rows x {size:,} classes"

@@ -203,6 +203,7 @@ def test_nan_in_a_tile():
         (["a"] * 300, "real numbers"),
         (np.ones(300, complex), "real numbers"),
         (np.ma.masked_all(300), "NaN in column 0"),
+        ((np.ma.array([1, 2], mask=[0, 1]), np.ones(2)), "masked entries"),
         ((np.arange(2), np.ones(3)), "of one length"),
         ((np.ones(2), np.ones(2)), "must be integers"),
         ((np.array([2**64 - 1], np.uint64), [1]), f"names column {2**64 - 1}"),
@@ -268,3 +269,20 @@ def test_the_scorer_keeps_the_nodes_that_it_reads():
     model.column_map.nodes = None
     assert nodes() is not None
     assert_array_equal(model.predict_proba_one(rows()[1]), expected)
+
+
+@pytest.mark.parametrize("columns", [["c", "b", "a"], ["c", "b", 0], ["a", "c", "b c"]])
+def test_names_are_checked_in_every_form(columns):
+    model, _ = make(n_features=3, feature_names=np.array(["a", "b c", "c"], object))
+
+    def calls(frame):
+        yield lambda: model.predict_proba(frame)[0]
+        yield lambda: model.predict_proba_one(frame.iloc[0])
+        yield lambda: model.predict_proba_one(next(frame.itertuples(index=False)))
+
+    for call in calls(pd.DataFrame([[1, 2, 3]], columns=columns)):
+        with pytest.raises(ValueError, match="is named 'c'"):
+            call()
+    for good in model.feature_names, None:
+        for call in calls(pd.DataFrame([[1, 2, 3]], columns=good)):
+            assert_allclose(call(), model.predict_proba_one([1, 2, 3]))
