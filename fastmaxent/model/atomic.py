@@ -17,6 +17,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
     A symbolic link stays, and its target is replaced. The old file's permissions carry over.
     """
+    if os.path.basename(path) in ("", ".", ".."):  # realpath would make "new/" the file "new"
+        raise IsADirectoryError(f"Cannot save to {os.fspath(path)!r}: it names a folder.")
     folder, name = os.path.split(target := os.path.realpath(path))
     old = _existing(target)
     draft = os.path.join(folder, f".{name[:40]}.{os.urandom(8).hex()}.tmp")

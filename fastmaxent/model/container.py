@@ -22,7 +22,8 @@ VERSION = 1
 ALIGNMENT = 64
 HEADER = struct.Struct("<8sIIQI")  # magic, version, sections, file length, the table's checksum
 HEADER_SIZE = HEADER.size + 4  # its own checksum follows
-ENTRY = struct.Struct("<QQII4s36s")  # offset, size, checksum, flags, type, name
+NAME_SIZE = 36
+ENTRY = struct.Struct(f"<QQII4s{NAME_SIZE}s")  # offset, size, checksum, flags, type, name
 OPTIONAL = 1
 
 
@@ -56,6 +57,8 @@ def write(path: Path, sections: Sequence[Section]) -> None:
     table, arrays = b"", []
     end = HEADER_SIZE + ENTRY.size * len(sections)
     for name, array, optional in sections:
+        if len(name) > NAME_SIZE or not name.isascii():  # struct would cut it short
+            raise ValueError(f"A section's name is at most {NAME_SIZE} bytes of ASCII: {name!r}.")
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
         offset, code = _aligned(end), array.dtype.str[1:].encode()
         flags = OPTIONAL if optional else 0

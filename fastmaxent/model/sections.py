@@ -12,7 +12,7 @@ from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array
 from fastmaxent.core.weights import SparseWeights, Weights, entries
 from fastmaxent.model import labels
-from fastmaxent.model.container import Container, Section, damaged, newer
+from fastmaxent.model.container import Container, ModelFileError, Section, damaged, newer
 from fastmaxent.model.layout import smallest, stored
 
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
 
 def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     """A Model's fields. Without `scan`, no section that grows with the columns is read."""
+    if "model" not in file:
+        raise ModelFileError("The file holds no model: it has no section 'model'.")
     file.require_known(KNOWN)
     description = labels.parsed(_read(file, "model"), dict, "its description")
     link = _fact(description, "link", str)

@@ -343,3 +343,18 @@ def test_text_that_would_change_is_not_saved(field, path):
 def test_equal_classes_are_not_saved(path):
     with pytest.raises(ValueError, match="two are equal"):
         make(classes=np.array([1, 2, 1]))[0].save(path)
+
+
+@either_way
+def test_a_file_without_a_model_is_not_called_newer(mmap, path):
+    container.write(path, [Section("checkpoint", np.ones(3))])
+    with pytest.raises(fm.ModelFileError, match="holds no model"):
+        fm.load(path, mmap=mmap)
+
+
+def test_a_long_section_name_is_not_cut_short(path):
+    container.write(path, [Section("x" * 36, np.ones(1))])
+    assert "x" * 36 in container.Container(path, mapped=False)
+    for name in "x" * 37, "é" * 36:
+        with pytest.raises(ValueError, match="at most 36 bytes"):
+            container.write(path, [Section(name, np.ones(1))])

@@ -78,3 +78,10 @@ def test_bad_places_are_named(path):
         with pytest.raises(OSError, match="not a regular file"):
             model.save(place)
     model.save(path.with_name("x" * 255))
+
+
+@pytest.mark.parametrize("name", ["new/", "new/."])
+def test_a_folder_name_does_not_become_a_file(name, tmp_path):
+    with pytest.raises(IsADirectoryError, match="names a folder"):
+        make()[0].save(f"{tmp_path}/{name}")
+    assert not list(tmp_path.iterdir())
