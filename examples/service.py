@@ -11,9 +11,11 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.encoders import jsonable_encoder
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 import fastmaxent as fm
@@ -33,9 +35,21 @@ def stamp() -> tuple[int, int, int]:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
+def answer(model: fm.Model, row: Row) -> JSONResponse:
+    x = row.indices, row.values
+    body = {
+        "label": model.predict_one(x),
+        "classes": model.classes.tolist(),
+        "probabilities": model.predict_proba_one(x).tolist(),
+        "worker": os.getpid(),
+    }
+    return JSONResponse(jsonable_encoder(body))
+
+
 def verified_model() -> fm.Model:
     model = fm.load(PATH, mmap=True)  # the workers share one copy
-    fm.load(PATH)  # verifies every byte before it goes live
+    model.verify()
+    answer(model, Row(indices=[], values=[]))  # fails if JSON cannot hold the labels
     return model
 
 
@@ -44,10 +58,13 @@ async def watch(seen: tuple[int, int, int]) -> None:
         await asyncio.sleep(POLL_SECONDS)
         try:
             if (latest := stamp()) != seen:
-                seen = latest
                 app.state.model = await asyncio.to_thread(verified_model)
-        except (OSError, fm.ModelFileError) as error:
+                seen = latest
+        except ValueError as error:  # the file is at fault, so wait for another
+            seen = latest
             log.error("Keeping the current model. %s", error)
+        except Exception:
+            log.exception("Keeping the current model, and trying again.")
 
 
 @asynccontextmanager
@@ -61,16 +78,16 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
 app = FastAPI(lifespan=lifespan)
 
 
+@app.exception_handler(RequestValidationError)
+async def refuse(request: Request, error: RequestValidationError) -> JSONResponse:
+    # FastAPI's own reply echoes the input, which fails on NaN.
+    reasons = [f"{fault['loc']}: {fault['msg']}" for fault in error.errors()]
+    return JSONResponse({"detail": "; ".join(reasons)}, 422)
+
+
 @app.post("/predict")
-async def predict(row: Row) -> dict[str, Any]:  # async: a thread would cost more than the work
-    model, x = app.state.model, (row.indices, row.values)  # one model for the whole request
+async def predict(row: Row) -> JSONResponse:  # async: a thread would cost more than the work
     try:
-        label, probabilities = model.predict_one(x), model.predict_proba_one(x)
+        return answer(app.state.model, row)
     except ValueError as error:
         raise HTTPException(422, str(error)) from None
-    return {
-        "label": label,
-        "classes": model.classes.tolist(),
-        "probabilities": probabilities.tolist(),
-        "worker": os.getpid(),
-    }

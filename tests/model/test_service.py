@@ -1,5 +1,7 @@
 """examples/service.py, under uvicorn with two workers, while its model file is replaced."""
 
+import asyncio
+import importlib
 import os
 import socket
 import subprocess
@@ -91,3 +93,48 @@ def test_the_model_is_swapped_without_dropping_a_request(client, path):
     refusal = client.post("/predict", json={"indices": [300], "values": [1]})
     assert refusal.status_code == 422
     assert "names column 300" in refusal.json()["detail"]
+    for body in '{"indices": [NaN], "values": [1]}', '{"indices": [1], "values": [NaN]}', "{":
+        refusal = client.post(
+            "/predict", content=body, headers={"Content-Type": "application/json"}
+        )
+        assert refusal.status_code == 422
+
+
+@pytest.fixture
+def service(path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    module = importlib.import_module("examples.service")
+    monkeypatch.setattr(module, "PATH", str(path))
+    monkeypatch.setattr(module, "POLL_SECONDS", 0.001)
+    return module
+
+
+@pytest.mark.parametrize(
+    "labels", [np.array([1, 2], "M8[D]"), np.array([1, 2], "m8[ns]"), np.array([b"a", b"\xff"])]
+)
+def test_labels_that_cannot_be_sent_do_not_go_live(labels, service, path):
+    make(2, classes=labels)[0].save(path)
+    with pytest.raises(ValueError, match=r"not iterable|utf-8"):
+        service.verified_model()
+
+
+def test_the_watcher_tries_again_after_a_passing_fault(service, path, monkeypatch, caplog):
+    MODELS[0].save(path)
+    faults, load = [OSError("busy"), RuntimeError("odd")], service.verified_model
+
+    def flaky():
+        if faults:
+            raise faults.pop()
+        return load()
+
+    async def swap():
+        service.app.state.model = None
+        watcher = asyncio.create_task(service.watch((0, 0, 0)))
+        while service.app.state.model is None and not watcher.done():
+            await asyncio.sleep(0.001)
+        watcher.cancel()
+
+    monkeypatch.setattr(service, "verified_model", flaky)
+    asyncio.run(asyncio.wait_for(swap(), PATIENCE))
+    assert service.app.state.model is not None
+    assert caplog.text.count("trying again") == 2
