@@ -68,7 +68,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Callable[[], Model], tuple[()]]:
         self.verify()  # the copy cannot be checked against the file
-        state = {f.name: getattr(self, f.name) for f in fields(self)} | {"deferred_checks": None}
+        state = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "deferred_checks"}
         return partial(type(self), **state), ()
 
     def __repr__(self) -> str:
