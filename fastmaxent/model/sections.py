@@ -12,7 +12,7 @@ from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array
 from fastmaxent.core.weights import SparseWeights, Weights, entries
 from fastmaxent.model import labels
-from fastmaxent.model.container import Container, Section, damaged, newer
+from fastmaxent.model.container import Container, ModelFileError, Section, damaged, newer
 from fastmaxent.model.layout import smallest, stored
 
 if TYPE_CHECKING:
@@ -43,12 +43,15 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "threshold": None if model.threshold is None else np.array([model.threshold], np.float64),
         "costs": model.costs,
         "training": _bytes(model.facts.encode()),
-        "feature_names": None if names is None else _bytes(json.dumps(names.tolist()).encode()),
+        "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
         "columns": column_map and column_map.nodes,
         "weights.bounds": sparse and sparse.bounds,
         "weights.classes": sparse and sparse.classes,
         "weights": stored(weights),
     }
+    for name in "intercept", "prior", "threshold", "costs":
+        if (numbers := getattr(model, name)) is not None and not np.isfinite(numbers).all():
+            raise ValueError(f"The model cannot be saved: a number in its {name} is not finite.")
     return [
         Section(name, array, optional=name in ("prior", "training"))
         for name, array in arrays.items()
@@ -58,6 +61,8 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
 
 def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     """A Model's fields. Without `scan`, no section that grows with the columns is read."""
+    if "model" not in file:
+        raise ModelFileError("The file holds no model: it has no section 'model'.")
     file.require_known(KNOWN)
     description = labels.parsed(_read(file, "model"), dict, "its description")
     link = _fact(description, "link", str)
@@ -80,6 +85,7 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "intercept": _numbers(file, "intercept", (width,)),
         "weights": weights,
         "column_map": column_map,
+        "deferred_checks": None if scan else partial(_verify, file),
         **_adjustments(file, n_classes),
     }
     if "feature_names" in file:
@@ -89,6 +95,11 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         labels.parsed(facts := _read(file, "training"), dict, "its record of training")
         fields["facts"] = facts.decode()
     return fields
+
+
+def _verify(file: Container) -> None:
+    file.verify()
+    fields_of(file, scan=True)
 
 
 def _adjustments(file: Container, n_classes: int) -> dict[str, Any]:

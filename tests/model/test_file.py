@@ -1,4 +1,5 @@
 import json
+import pickle
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -101,6 +102,7 @@ def test_the_widest_model_is_small(weight, path):
         np.array([-1, 1], np.int8),
         np.array([-1, 2], np.float32),
         np.array(["2020-01-01", "2021-01-01"], "M8[ns]"),
+        np.array([1, 2], "m8[15m]"),
         np.array(["a", "b"], np.dtypes.StringDType()),
         np.array(["a\0", "\ud800"], object),
         np.array([b"a\0", b"b"], object),
@@ -244,6 +246,7 @@ def test_bad_indices_in_a_mapped_file_raise_wherever_they_are_read(section, inde
         lambda: model.predict_one(rows()[1]),
         lambda: model.explain(rows()[1]),
         lambda: model.coef,
+        model.verify,
         lambda: model.top_features(label=0),
         lambda: model.save(path),
         lambda: warm.fit(rows(), np.arange(70) % 20 * 10),
@@ -281,3 +284,77 @@ def test_mutations_with_right_checksums_answer_or_raise(layout, n_classes, n_fea
             ):
                 with suppress(ValueError), np.errstate(all="ignore"):
                     method(model, *arguments)
+
+
+def test_an_empty_root_is_two_zeros():
+    nodes = ColumnMap(np.array([31], np.int32), 2**16).nodes
+    assert nodes.view(np.uint32).tolist() == [[1, 64], *[[0, 0]] * 63, [2**31, 0]]
+
+
+def test_damage_to_a_mapped_file_is_not_passed_on(path):
+    model, copy = make()[0], path.with_name("copy.fmx")
+    model.save(path)
+    assert_array_equal(pickle.loads(pickle.dumps(fm.load(path, mmap=True))).coef, model.coef)
+    data = bytearray(path.read_bytes())
+    data[-8] ^= 1
+    path.write_bytes(data)
+    mapped = fm.load(path, mmap=True)
+    model.save(path)  # what counts is the mapped file, not the one that now has its name
+    for derived in mapped, mapped.with_decision(costs=[1, 2, 3]), mapped.with_prior([1, 2, 3]):
+        for call in fm.Model.verify, pickle.dumps, lambda model: model.save(copy):
+            with pytest.raises(fm.ModelFileError, match="'weights' fails its checksum"):
+                call(derived)
+    assert not copy.exists()
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("label_type", "data"),
+    [
+        *[(name, struct.pack("<2q", 1, 2)) for name in ("M8[0s]", "m8[00s]", "M8")],
+        ("string", b'[{"hex": "ff"}, 1]'),
+        ("string", b'["a", 1]'),
+        ("string", rb'["\ud800", "a"]'),
+        ("string", b'["a", "a"]'),
+        ("object", b"[1, 1.0]"),
+        ("M8[s]", bytes(16)),
+        ("b1", b"\1\2"),
+    ],
+)
+def test_bad_labels_are_refused(label_type, data, mmap, path):
+    model, _ = make(2)
+    description = json.loads(sections_of(model, np.dtype(float))[0].array.tobytes())
+    parts = {
+        "model": json.dumps(description | {"label_type": label_type}).encode(),
+        "classes": data,
+    }
+    rewrite(path, model, *(Section(k, np.frombuffer(v, np.uint8)) for k, v in parts.items()))
+    with pytest.raises(fm.ModelFileError, match="its classes"):
+        fm.load(path, mmap=mmap)
+
+
+@pytest.mark.parametrize("field", ["classes", "feature_names"])
+def test_text_that_would_change_is_not_saved(field, path):
+    text = np.array(["\ud83d\ude00", "\U0001f600"], object)
+    with pytest.raises(ValueError, match="would load as"):
+        make(2, n_features=2, **{field: text})[0].save(path)
+
+
+def test_equal_classes_are_not_saved(path):
+    with pytest.raises(ValueError, match="two are equal"):
+        make(classes=np.array([1, 2, 1]))[0].save(path)
+
+
+@either_way
+def test_a_file_without_a_model_is_not_called_newer(mmap, path):
+    container.write(path, [Section("checkpoint", np.ones(3))])
+    with pytest.raises(fm.ModelFileError, match="holds no model"):
+        fm.load(path, mmap=mmap)
+
+
+def test_a_long_section_name_is_not_cut_short(path):
+    container.write(path, [Section("x" * 36, np.ones(1))])
+    assert "x" * 36 in container.Container(path, mapped=False)
+    for name in "x" * 37, "é" * 36:
+        with pytest.raises(ValueError, match="at most 36 bytes"):
+            container.write(path, [Section(name, np.ones(1))])
