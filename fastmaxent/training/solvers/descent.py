@@ -29,7 +29,7 @@ from fastmaxent.training.solvers.working_set import Pairs
 VISIT_WORK, MODEL_WORK = 30, 30_000  # fixed costs, in non-zeros visited
 WORK_A_MODEL = 6  # a block is this many times the work of making its model
 IDLE_VISITS, EARNED_WORK, MOST_VISITS = 0.2, 0.5, 100
-MOST_MOMENTUM = 0.8
+MOST_MOMENTUM = 0.95
 
 
 class Position(NamedTuple):
