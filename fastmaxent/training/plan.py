@@ -84,7 +84,7 @@ def _newton_on_support(problem: Problem, point: Point) -> float:
     if math.prod(problem.shape) > LARGEST_HESSIAN**2:  # it holds every weight in an array
         return math.inf
     n_held = np.count_nonzero(np.bincount(entries(point.weights)[0]))
-    n_columns = min(int(1.5 * n_held) + newton.FEW_COLUMNS, problem.matrix.n_columns)
+    n_columns = min(newton.working_set_size(int(n_held)), problem.matrix.n_columns)
     return NEWTON_STEPS * _newton_step(problem, n_columns)
 
 

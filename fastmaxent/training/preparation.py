@@ -61,7 +61,7 @@ class Prepared:
         if self.column_map is not None:
             columns = self.column_map.places(columns.astype(np.int32))
         # The weight of a column that is now empty must end as exactly zero.
-        used = products.moments(problem.matrix, np.zeros(problem.shape[0]))[1] > 0
+        used = products.magnitudes(problem.matrix) > 0
         weights = from_entries(columns, classes, values * used[columns], problem.shape)
         intercept = earlier.intercept * problem.fit_intercept
         if self.centres is not None:
@@ -117,8 +117,7 @@ def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:
             matrix = _centred(matrix, centres)
             matrix.split().map(partial(kernels.survey.survey, matrix, lengths := lengths.copy()))
         if not penalty:
-            magnitudes = products.moments(matrix, np.zeros(matrix.n_columns))[1]
-            _refuse_vanishing_columns(magnitudes, column_map)
+            _refuse_vanishing_columns(products.magnitudes(matrix), column_map)
 
     problem = Problem(matrix, loss, penalty, bool(options.fit_intercept), lengths, has_large_values)
     unit = mean_weight * (C if penalty else 1)

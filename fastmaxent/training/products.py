@@ -59,6 +59,11 @@ def moments(matrix: Matrix, origins: Floats) -> Floats:
     return matrix.split(8, scratch=2 * matrix.n_columns).sum(task, (matrix.n_columns, 2)).T
 
 
+def magnitudes(matrix: Matrix) -> Floats:
+    """Each column's sum of |x|."""
+    return moments(matrix, np.zeros(matrix.n_columns))[1]
+
+
 def gram_work(matrix: Matrix, width: int) -> float:
     """The cost of `grams`, in non-zeros visited."""
     if matrix.is_dense:

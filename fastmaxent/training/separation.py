@@ -45,6 +45,6 @@ def _a_column_separates(problem: Problem) -> bool:
     matrix, loss = problem.matrix, problem.loss
     is_member = loss.labels[:, None] == np.arange(loss.n_classes)
     lacks_a_class = ~products.squares(matrix, is_member.astype(np.float64)).all(axis=1)
-    magnitudes = products.moments(matrix, np.zeros(matrix.n_columns))[1]
+    magnitudes = products.magnitudes(matrix)
     sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
     return bool((lacks_a_class & (np.abs(sums) > (1 - 1e-12) * magnitudes)).any())

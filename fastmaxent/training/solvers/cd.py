@@ -142,10 +142,8 @@ class Search:
     def _expected_gaps(self) -> tuple[float, float]:
         """Roughly what a certificate would say by way of L1, and by way of L2."""
         penalty, pairs = self.problem.penalty, self.pairs
-        violations, sizes = (
-            penalty.violations(pairs.weights, pairs.gradients),
-            np.abs(pairs.weights),
-        )
+        violations = penalty.violations(pairs.weights, pairs.gradients)
+        sizes = np.abs(pairs.weights)
         typical = sizes.sum() / (np.count_nonzero(sizes) + 1)
         lasso = (sizes + typical) @ violations / 2 if penalty.l1 else math.inf
         ridge = 0.2 * (violations @ violations) / penalty.l2 if penalty.l2 else math.inf

@@ -31,6 +31,11 @@ def step_work(problem: Problem, n_columns: int) -> float:
     return grams + factorisations * size**3 / 100 + 5 * size**2 + 3 * problem.matrix.work(width)
 
 
+def working_set_size(n_held: int) -> int:
+    """The most columns that a step under L1 moves, when that many have a weight."""
+    return int(1.5 * n_held) + FEW_COLUMNS
+
+
 def is_tall(problem: Problem) -> bool:
     return problem.matrix.n_rows > SAMPLED_ROWS * (problem.matrix.n_columns + 1) * problem.width
 
@@ -72,7 +77,7 @@ def _direction_in_working_set(problem: Problem, point: Point, gradient: Floats) 
     assert isinstance(point.weights, np.ndarray)
     urges = np.abs(gradient[:-1]).max(axis=1) / problem.penalty.l1
     urges[is_held := point.weights.any(axis=1)] = np.inf
-    n_near = min(int(np.sum(urges > 0.8)), int(1.5 * is_held.sum()) + FEW_COLUMNS) or 1
+    n_near = min(int(np.sum(urges > 0.8)), working_set_size(int(is_held.sum()))) or 1
     columns = np.sort(np.argpartition(-urges, n_near - 1)[:n_near])
     narrow = replace(problem, matrix=problem.matrix.select(columns))
     step, places = np.zeros_like(gradient), np.append(columns, -1)
