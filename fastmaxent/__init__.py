@@ -17,8 +17,14 @@ _HOMES = {
     "LogisticRegression": "estimators.logistic",
     "Model": "model.model",
     "ModelFileError": "model.container",
+    "NamedFeatures": "estimators.features",
+    "TableFeatures": "estimators.table_features",
+    "TextFeatures": "estimators.features",
+    "evaluate": "analysis.evaluation",
     "load": "model.model",
+    "read_svmlight": "io.svmlight",
     "show_config": "core.config",
+    "write_svmlight": "io.svmlight_writer",
 }
 
 

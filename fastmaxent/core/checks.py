@@ -1,6 +1,5 @@
 """Turns what users call a matrix into a checked view, or says what is wrong and where."""
 
-import sys
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastmaxent.core import kernels
+from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
 
@@ -28,9 +28,7 @@ class Checked:
 
 def checked_matrix(X: Any, n_threads: int) -> Checked:
     """Never changes `X`, and shares its arrays where their types allow."""
-    sparse = sys.modules.get("scipy.sparse")  # not imported here: predicting needs NumPy alone
-    is_sparse = sparse is not None and sparse.issparse(X)
-    matrix = _sparse_view(X, n_threads) if is_sparse else _dense_view(X, n_threads)
+    matrix = _sparse_view(X, n_threads) if is_sparse(X) else _dense_view(X, n_threads)
     names = _column_names(X)
     lengths = np.empty(matrix.n_rows)
     findings = matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
@@ -40,7 +38,7 @@ def checked_matrix(X: Any, n_threads: int) -> Checked:
         _check_indices(matrix.columns, matrix.n_columns, "column", matrix.stops)
     if not lengths.max(initial=0) <= LARGEST_VALUE**2:
         _check_values(matrix, np.flatnonzero(~(lengths <= LARGEST_VALUE**2)), names)
-    if all_ones and is_sparse:
+    if all_ones and not matrix.is_dense:
         matrix = replace(matrix, values=None)
     return Checked(matrix, names, lengths, ascending)
 

@@ -3,7 +3,7 @@
 They are float64, except in a model that was saved as float32.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -69,3 +69,9 @@ def as_array(weights: Weights) -> Floats:
     columns, classes, values = entries(weights)
     array[columns, classes] = values
     return array
+
+
+def divided_by_column(weights: Weights, divisors: Floats) -> Weights:
+    if isinstance(weights, SparseWeights):
+        return replace(weights, values=weights.values / divisors.repeat(np.diff(weights.bounds)))
+    return weights / divisors[:, None]

@@ -55,6 +55,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     fit_intercept : bool, default=True
     class_weight : dict or "balanced", optional
         Multiplies the sample weights. "balanced" gives every class the same total.
+    standardize : bool, default=False
+        Penalise each weight as if its column had a standard deviation of one. `coef_` stays in
+        the columns' own units.
     solver : {"auto", "dual", "cd", "newton", "newton-cg"}, default="auto"
         "auto" chooses, and switches when a solver is slow. The optimum is the same.
     tol : float, default=1e-4
@@ -96,6 +99,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
+        standardize: bool = False,
         solver: str = "auto",
         tol: float = 1e-4,
         max_iter: int = 10_000,
@@ -110,6 +114,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
+        self.standardize = standardize
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -199,6 +204,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             l1_ratio=self.l1_ratio,
             fit_intercept=self.fit_intercept,
             class_weight=self.class_weight,
+            standardize=self.standardize,
             solver=self.solver,
             tol=self.tol,
             max_iter=self.max_iter,

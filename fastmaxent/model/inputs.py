@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array
 
@@ -76,13 +77,13 @@ class RowHelper:
             if _is_masked(x[0]):
                 raise ValueError("The indices of x have masked entries. Drop those entries.")
             return self._pair(np.asarray(x[0]), self._values(x[1]))
-        if _is_sparse(x) and x.shape in ((1, self.n_features), (self.n_features,)):
+        if is_sparse(x) and x.shape in ((1, self.n_features), (self.n_features,)):
             matrix = _checked(x.reshape(1, -1), 1)
             ones = np.ones(matrix.n_entries)
             return self.converted(
                 (matrix.columns, ones if matrix.values is None else matrix.values)
             )
-        if _is_sparse(x) or np.shape(x) != (self.n_features,):
+        if is_sparse(x) or np.shape(x) != (self.n_features,):
             given = f"has shape {np.shape(x)}" if np.shape(x) else f"is a {type(x).__name__}"
             raise ValueError(f"{ONE_ROW.format(self.n_features)}, but x {given}.")
         if hasattr(x, "keys"):  # a row of a data frame
@@ -145,7 +146,7 @@ def _unchecked(X: Any, n_threads: int) -> Matrix | None:
         bounds = np.arange(len(X) + 1, dtype=np.int64) * X.shape[1]
         return Matrix(bounds[:-1], bounds[1:], None, X.reshape(-1), X.shape[1], X.size, n_threads)
     if (
-        _is_sparse(X)
+        is_sparse(X)
         and X.format == "csr"
         and X.ndim == 2
         and _is_plain(X.data, REALS)
@@ -165,8 +166,3 @@ def _is_plain(array: Array, dtypes: tuple[np.dtype[Any], ...]) -> bool:
 def _is_masked(array: Any) -> bool:
     ma = sys.modules.get("numpy.ma")
     return ma is not None and isinstance(array, ma.MaskedArray) and ma.is_masked(array)
-
-
-def _is_sparse(X: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and sparse.issparse(X)

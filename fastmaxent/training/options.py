@@ -26,6 +26,7 @@ class Options:
     l1_ratio: float
     fit_intercept: bool
     class_weight: Mapping[Any, float] | str | None
+    standardize: bool
     solver: str
     tol: float
     max_iter: int
@@ -40,6 +41,7 @@ class Options:
         self._require("alpha", finite_alpha, "None or a finite number that is not negative")
         self._require("l1_ratio", _within(self.l1_ratio, 0, 1), "a number from 0 to 1")
         self._require("fit_intercept", self.fit_intercept in (True, False), "True or False")
+        self._require("standardize", self.standardize in (True, False), "True or False")
         self._require("solver", self.solver in SOLVER_NAMES, f"one of {SOLVER_NAMES}")
         self._require("tol", _within(self.tol, 0, math.inf), "a number that is not negative")
         counts = isinstance(self.max_iter, Integral) and self.max_iter > 0

@@ -6,7 +6,7 @@ Every change is exact: the prepared problem has the same optimum.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,16 +18,16 @@ from fastmaxent.core.columns import ColumnMap, used_columns
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
-from fastmaxent.core.weights import as_array, entries, from_entries
+from fastmaxent.core.weights import as_array, divided_by_column, entries, from_entries
 from fastmaxent.model.model import Model
-from fastmaxent.training import products
+from fastmaxent.training import products, scaling
 from fastmaxent.training.labels import Targets
 from fastmaxent.training.loss import LogLoss
 from fastmaxent.training.options import Options
 from fastmaxent.training.penalty import Penalty
 from fastmaxent.training.problem import Point, Problem
 
-SMALLEST_UNPENALISED = 1e-30
+VANISHING = 1e-30
 ROW_ARRAYS, WEIGHT_ARRAYS = 6, 3  # the least that a fit holds at once
 
 
@@ -39,7 +39,8 @@ class Prepared:
     n_features: int
     feature_names: Array | None
     column_map: ColumnMap | None
-    centres: Floats | None  # subtracted from the columns
+    units: Floats | None  # the columns are divided by these
+    centres: Floats | None  # and then these are subtracted
 
     def start(self, earlier: Model | None) -> Point:
         """The earlier model's weights, if it had these classes and columns; otherwise zeros."""
@@ -62,7 +63,8 @@ class Prepared:
             columns = self.column_map.places(columns.astype(np.int32))
         # The weight of a column that is now empty must end as exactly zero.
         used = products.magnitudes(problem.matrix) > 0
-        weights = from_entries(columns, classes, values * used[columns], problem.shape)
+        values = values * (used if self.units is None else used * self.units)[columns]
+        weights = from_entries(columns, classes, values, problem.shape)
         intercept = earlier.intercept * problem.fit_intercept
         if self.centres is not None:
             intercept += self.centres @ as_array(weights)
@@ -77,6 +79,8 @@ class Prepared:
             columns, classes, values = entries(weights)
             shifts = np.bincount(classes, self.centres[columns] * values, len(intercept))
             intercept = intercept - shifts
+        if self.units is not None:
+            weights = divided_by_column(weights, self.units)
         if self.problem.width > 1:
             intercept = intercept - intercept.mean()
         totals = np.bincount(self.problem.loss.labels, self.problem.loss.costs)
@@ -84,7 +88,10 @@ class Prepared:
         return Model(*described, intercept, weights, self.column_map, prior=totals / totals.sum())
 
 
-def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:
+def prepare(
+    checked: Checked, targets: Targets, options: Options, scaled: Array | None = None
+) -> Prepared:
+    """`scaled` marks the columns to standardize, if the options do not ask for all."""
     # Costs average 1, so that no size of C or of the weights can overflow a solver.
     if not 1e-290 < (heaviest := targets.weights.max()) < 1e290:
         raise ValueError(
@@ -109,20 +116,26 @@ def prepare(checked: Checked, targets: Targets, options: Options) -> Prepared:
     if targets.rows is not None:
         matrix, lengths = matrix.take(targets.rows), lengths[targets.rows]
 
-    centres = None
+    units = centres = None
+    if options.standardize or (scaled is not None and scaled.any()):
+        units = _units(matrix, costs, None if options.standardize else scaled, column_map)
+        matrix = scaling.divided(matrix, units)
+        lengths = _squared_lengths(matrix)
     longest = math.sqrt(lengths.max())
     if has_large_values := longest > 300 or strength < 1e-5 * longest or not penalty:
-        centres = _centres(matrix) if options.fit_intercept else None
+        if options.fit_intercept and matrix.values is not None:
+            centres = scaling.centres_of(matrix)
         if centres is not None:
-            matrix = _centred(matrix, centres)
-            matrix.split().map(partial(kernels.survey.survey, matrix, lengths := lengths.copy()))
+            matrix = scaling.centred(matrix, centres)
+            lengths = _squared_lengths(matrix)
         if not penalty:
-            _refuse_vanishing_columns(products.magnitudes(matrix), column_map)
+            advice = "to fit without a penalty. Rescale the column, or set a finite C."
+            _refuse_vanishing_columns(products.magnitudes(matrix), column_map, advice)
 
     problem = Problem(matrix, loss, penalty, bool(options.fit_intercept), lengths, has_large_values)
     unit = mean_weight * (C if penalty else 1)
-    n_features = checked.matrix.n_columns
-    return Prepared(problem, unit, targets.classes, n_features, checked.names, column_map, centres)
+    described = targets.classes, checked.matrix.n_columns, checked.names
+    return Prepared(problem, unit, *described, column_map, units, centres)
 
 
 def _column_map(matrix: Matrix, width: int) -> ColumnMap | None:
@@ -159,33 +172,27 @@ def _summed(matrix: Matrix) -> sp.csr_array:
     return copy
 
 
-def _centres(matrix: Matrix) -> Floats | None:
-    """The first row's values, in the columns that never stray far from them, as timestamps.
-
-    Such a column has no zeros, so centring it adds no entries.
-    """
-    if matrix.values is None:
-        return None
-    first = slice(matrix.starts[0], matrix.stops[0])
-    origins = np.zeros(matrix.n_columns)
-    origins[slice(None) if matrix.columns is None else matrix.columns[first]] = matrix.values[first]
-    counts, distances = products.moments(matrix, origins)
-    offset = (counts == matrix.n_rows) & (np.abs(origins) * matrix.n_rows > 30 * distances)
-    return origins * offset if offset.any() else None
+def _units(
+    matrix: Matrix, costs: Floats, chosen: Array | None, column_map: ColumnMap | None
+) -> Floats:
+    """The standard deviations of the `chosen` columns, or of all."""
+    if chosen is not None and column_map is not None:
+        chosen = np.append(chosen[column_map.kept], False)
+    magnitudes = products.magnitudes(matrix) * (1 if chosen is None else chosen)
+    _refuse_vanishing_columns(magnitudes, column_map, "to standardize. Rescale the column.")
+    deviations = scaling.deviations(matrix, costs)
+    return deviations if chosen is None else np.where(chosen, deviations, 1)
 
 
-def _centred(matrix: Matrix, centres: Floats) -> Matrix:
-    assert matrix.values is not None
-    if matrix.columns is None:
-        return replace(matrix, values=(matrix.values.reshape(-1, len(centres)) - centres).ravel())
-    values = centres[matrix.columns]
-    return replace(matrix, values=np.subtract(matrix.values, values, out=values))
+def _squared_lengths(matrix: Matrix) -> Floats:
+    lengths = np.empty(matrix.n_rows)
+    matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
+    return lengths
 
 
-def _refuse_vanishing_columns(magnitudes: Floats, column_map: ColumnMap | None) -> None:
-    for place in np.flatnonzero((magnitudes > 0) & (magnitudes < SMALLEST_UNPENALISED)):
+def _refuse_vanishing_columns(magnitudes: Floats, column_map: ColumnMap | None, end: str) -> None:
+    for place in np.flatnonzero((magnitudes > 0) & (magnitudes < VANISHING)):
         raise ValueError(
             f"Column {place if column_map is None else column_map.kept[place]} of X has only "
-            f"values below {SMALLEST_UNPENALISED:g}, too small to fit without a penalty. "
-            "Rescale the column, or set a finite C."
+            f"values below {VANISHING:g}, too small {end}"
         )

@@ -1,0 +1,1 @@
+"""Raw input to CSR: texts, dicts and tables."""
