@@ -14,8 +14,8 @@ from zlib import crc32
 
 import numpy as np
 
+from fastmaxent.core.atomic import Path, replacing
 from fastmaxent.core.types import Array
-from fastmaxent.model.atomic import Path, replacing
 
 MAGIC = b"\x89FMX\r\n\x1a\n"
 VERSION = 1

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastmaxent.core import kernels
+from fastmaxent.core.atomic import Path
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.machine import require_memory, thread_count
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.core.weights import SparseWeights, Weights
 from fastmaxent.model import container, decisions, inputs, layout, sections
-from fastmaxent.model.atomic import Path
 from fastmaxent.model.explanation import Explanation, terms
 from fastmaxent.model.lazy import Deferred, lazy
 
