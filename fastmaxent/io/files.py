@@ -1,0 +1,160 @@
+"""Files, pipes and compressed streams as bytes and as lines, for every reader."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Source: TypeAlias = str | os.PathLike[str] | IO[bytes]
+OnRead: TypeAlias = Callable[[int], object]
+
+BLOCK_SIZE = 2**20
+LONGEST_LINE = 2**27
+LONGEST_QUOTE = 40
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# A pipe has no suffix, so a compressed stream is known by its first bytes.
+SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
+    "lzma": rb"\xfd7zXZ\0",
+}
+LONGEST_SIGNATURE = 10
+
+
+class InputError(ValueError):
+    """A fault in a file, at a line counted from 1, or at None if no line is to blame."""
+
+    def __init__(self, name: str, line: int | None, cause: str) -> None:
+        super().__init__(name, line, cause)
+        self.name, self.line, self.cause = name, line, cause
+
+    def __str__(self) -> str:
+        place = self.name if self.line is None else f"{self.name}:{self.line}"
+        return f"{place}: {self.cause}"
+
+
+class Block(NamedTuple):
+    first_line: int
+    text: bytes
+
+
+def name_of(source: Source) -> str:
+    if source == "-":
+        return "<stdin>"
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    if not isinstance(path, str | os.PathLike):
+        return "<stream>"
+    name = os.fsdecode(path)
+    return name if name.isprintable() else repr(name)
+
+
+def quoted(token: str | bytes) -> str:
+    """A piece of a file, short and safe to print."""
+    shown = token[:LONGEST_QUOTE]
+    text = shown.decode(errors="replace") if isinstance(shown, bytes) else shown
+    return repr(text) + ("..." if len(token) > LONGEST_QUOTE else "")
+
+
+@contextmanager
+def opened(source: Source, on_read: OnRead | None = None) -> Iterator[io.BufferedReader]:
+    """The bytes of a path, of stdin for "-", or of an open binary file, which stays open.
+
+    gzip, bzip2 and xz are decompressed. `on_read` gets the size of each read before that, so its
+    arguments add up to the file's size.
+    """
+    with ExitStack() as stack:
+        file: Any = sys.stdin.buffer if source == "-" or source is sys.stdin else source
+        if isinstance(file, str | os.PathLike):
+            file = stack.enter_context(open(file, "rb", buffering=0))
+        elif isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+            raise TypeError(f"Expected a path or a file in binary mode, not {type(file).__name__}.")
+        stored = _Stored(file, on_read)
+        stream: io.RawIOBase = stored
+        for module, signature in SIGNATURES.items():
+            if re.match(signature, stored.head):
+                inner = stack.enter_context(import_module(module).open(io.BufferedReader(stored)))
+                stream = _Decompressed(inner, name_of(source))
+                break
+        yield stack.enter_context(io.BufferedReader(stream))
+
+
+def line_blocks(
+    source: Source, size: int = BLOCK_SIZE, on_read: OnRead | None = None, padding: bytes = b""
+) -> Iterator[Block]:
+    """Whole lines, about `size` bytes at a time, or as many as a pipe has ready.
+
+    A byte order mark is dropped, and the last line too ends in a newline. `padding` follows each
+    block, for kernels that read ahead.
+    """
+    line = 1
+    unfinished = bytearray()
+
+    def block(*pieces: bytes | memoryview) -> Block:
+        text = b"".join((unfinished, *pieces, padding))
+        return Block(line, text.removeprefix(BYTE_ORDER_MARK) if line == 1 else text)
+
+    with opened(source, on_read) as stream:
+        while text := stream.read1(min(size, LONGEST_LINE)):
+            stop = text.rfind(b"\n") + 1
+            if len(unfinished) + (text.find(b"\n") if stop else len(text)) > LONGEST_LINE:
+                cause = f"the line is longer than the limit of {LONGEST_LINE >> 20} MiB"
+                raise InputError(name_of(source), line, cause)
+            if stop:
+                yield block(memoryview(text)[:stop])
+                line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+                unfinished.clear()
+            unfinished += text[stop:]
+        if unfinished:
+            yield block(b"\n")
+
+
+class _Stored(io.RawIOBase):
+    """A file whose first bytes, `head`, can be seen before they are read."""
+
+    def __init__(self, file: Any, on_read: OnRead | None) -> None:
+        self.file, self.on_read = file, on_read
+        self.take = getattr(file, "read1", file.read)  # does not wait for a pipe to fill
+        self.head = b""
+        while len(self.head) < LONGEST_SIGNATURE and b"\n" not in self.head:
+            if not (more := self.take(2**16)):
+                break
+            self.head += more
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self.head and isinstance(self.file, io.FileIO):
+            size = self.file.readinto(buffer)
+        else:
+            data = self.head[: len(buffer)] or self.take(len(buffer))
+            size = len(data)
+            buffer[:size], self.head = data, self.head[size:]
+        if self.on_read is not None:
+            self.on_read(size)
+        return size
+
+
+class _Decompressed(io.RawIOBase):
+    """Gives the errors of the three decompressors one type, and the file's name."""
+
+    def __init__(self, file: io.BufferedIOBase, name: str) -> None:
+        self.file, self.name = file, name
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        from lzma import LZMAError
+        from zlib import error as ZlibError
+
+        try:
+            return self.file.readinto(buffer)
+        except (EOFError, LZMAError, OSError, ZlibError) as error:
+            raise InputError(self.name, None, f"cannot decompress it: {error}") from error
