@@ -14,6 +14,8 @@ from sklearn.utils import check_random_state
 from fastmaxent import __version__
 from fastmaxent.core.machine import thread_count
 from fastmaxent.core.types import Array, Floats
+from fastmaxent.estimators.transformer import Transformer
+from fastmaxent.features.protocol import Recipe
 from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
@@ -58,6 +60,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     standardize : bool, default=False
         Penalise each weight as if its column had a standard deviation of one. `coef_` stays in
         the columns' own units.
+    features : TextFeatures, NamedFeatures or TableFeatures, optional
+        Turns raw input into columns. Its settings are fitted anew, and the result is kept in
+        `model_`. By default it is inferred for texts, dicts, lists of names and mixed frames.
     solver : {"auto", "dual", "cd", "newton", "newton-cg"}, default="auto"
         "auto" chooses, and switches when a solver is slow. The optimum is the same.
     tol : float, default=1e-4
@@ -100,6 +105,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
         standardize: bool = False,
+        features: Transformer | None = None,
         solver: str = "auto",
         tol: float = 1e-4,
         max_iter: int = 10_000,
@@ -115,6 +121,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.standardize = standardize
+        self.features = features
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -125,9 +132,10 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.callback = callback
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit a SciPy sparse matrix, an array or a numeric data frame. The input is not changed."""
+        """Fit a sparse matrix, an array, a data frame, texts or dicts. The input is not changed."""
         earlier = getattr(self, "model_", None) if self.warm_start else None
-        model, status, history = fit(X, _flat(y), sample_weight, self._options(), earlier)
+        options, recipe = self._options(), self._recipe()
+        model, status, history = fit(X, _flat(y), sample_weight, options, earlier, recipe)
         self.history_, self.n_iter_ = history, len(history)
         self.objective_, self.gap_ = history[-1].objective, history[-1].gap
         self.model_: Model = replace(model, facts=self._facts(status))
@@ -167,13 +175,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
-        return self._model.n_features
+        model = self._model
+        return model.n_features if model.features is None else len(self.feature_names_in_)
 
     @property
     def feature_names_in_(self) -> Array:
-        if self._model.feature_names is None:
+        model = self._model
+        names = model.feature_names if model.features is None else model.features.input_names
+        if names is None:
             raise AttributeError("feature_names_in_ needs a fit on a frame with named columns.")
-        return self._model.feature_names
+        return np.asarray(names, dtype=object)
 
     @property
     def _model(self) -> Model:
@@ -191,6 +202,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             gap=self.gap_,
             n_iter=self.n_iter_,
         )
+
+    def _recipe(self) -> Recipe | None:
+        if self.features is not None and not isinstance(self.features, Transformer):
+            raise ValueError(
+                "features must be None, a TextFeatures, a NamedFeatures or a TableFeatures, "
+                f"not {self.features!r}. Put other transformers in a Pipeline."
+            )
+        return None if self.features is None else self.features.recipe()
 
     def _options(self) -> Options:
         seed = self.random_state

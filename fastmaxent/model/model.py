@@ -15,6 +15,7 @@ import numpy as np
 from fastmaxent.core import kernels
 from fastmaxent.core.atomic import Path
 from fastmaxent.core.columns import ColumnMap
+from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.machine import require_memory, thread_count
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
@@ -22,6 +23,9 @@ from fastmaxent.core.weights import SparseWeights, Weights
 from fastmaxent.model import container, decisions, inputs, layout, sections
 from fastmaxent.model.explanation import Explanation, terms
 from fastmaxent.model.lazy import Deferred, lazy
+
+if TYPE_CHECKING:
+    from fastmaxent.features.protocol import FeatureMap
 
 SMALL = 2**17  # weights that fit in the cache as a plain array, which is then the fastest form
 TILED_ROWS = 8  # the fewest dense rows that repay scoring in tiles
@@ -33,12 +37,14 @@ class Model:
 
     The batch methods take a SciPy sparse matrix, an array or a numeric data frame, and `n_jobs`
     threads (by default, every usable core). One row is `(indices, values)` or a dense array.
+    A model with `features` takes what it was trained on instead: texts, dicts or a table.
 
     Attributes
     ----------
     classes : the labels, in the order of the columns of `predict_proba`.
-    n_features : the number of columns of the input.
-    feature_names : their names, if the model was trained on a data frame; otherwise None.
+    features : the fitted map from raw input to columns, or None if the input is a matrix.
+    n_features : the number of columns.
+    feature_names : their names, if that matrix was a data frame; otherwise None.
     intercept : shape (1,) for two classes, otherwise (n_classes,).
     prior : the rates of the classes that the probabilities assume.
     threshold, costs : as given to `with_decision`, or None.
@@ -51,6 +57,7 @@ class Model:
     weights: Weights  # a row for each column or, with a `column_map`, for each of its places
     column_map: ColumnMap | None
     _: KW_ONLY
+    features: FeatureMap | None = None
     prior: Floats | None = None
     threshold: float | None = None
     costs: Floats | None = None
@@ -119,7 +126,7 @@ class Model:
 
     @lazy
     def predict_one(self) -> Callable[[Any], Any]:
-        """`predict_one(x)` is the class of one row: `(indices, values)` or a dense array."""
+        """`predict_one(x)` is the class of one row, as a plain Python object."""
         return self._scorer.predict_one
 
     @lazy
@@ -132,15 +139,15 @@ class Model:
 
         By default that is `classes[1]` of two classes, as in `scores`, or else the predicted one.
         """
-        row = self._row_helper.converted(x)
-        predicted = self.predict_one(row)
+        row = self._row_helper.converted(x if self.features is None else self.features.row(x))
+        predicted = self.predict_one(row if self.features is None else x)
         label, k, sign = self._side(
             predicted if label is None and self.link == "softmax" else label
         )
         columns, values, weights = terms(self._scorer, row, len(self.intercept))
         parts, intercept = sign * weights[:, k] * values, sign * float(self.intercept[k])
         order = np.argsort(-np.abs(parts), kind="stable")
-        score, features = intercept + float(parts.sum()), self._named(columns[order])
+        score, features = intercept + float(parts.sum()), self._named(columns[order], x)
         return Explanation(label, score, intercept, features, values[order], parts[order])
 
     def top_features(self, n: int = 10, label: Any = None) -> list[tuple[Any, float]]:
@@ -205,6 +212,8 @@ class Model:
         self, X: Any, n_jobs: int | None, size: int, *outputs: str, logarithms: bool = False
     ) -> list[Array]:
         """The scorer's `outputs`, each of shape (n_rows, size)."""
+        if self.features is not None and not is_sparse(X):
+            X = self.features.rows(X, thread_count(n_jobs))
         matrix = inputs.matrix_of(X, thread_count(n_jobs))
         inputs.check_columns(matrix, self.n_features)
         inputs.check_names(getattr(X, "columns", ()), lambda: self.feature_names)
@@ -263,6 +272,7 @@ class Model:
             column_map=column_map,
             threshold=self.threshold,
             costs=None if self.costs is None else np.ascontiguousarray(self.costs.T),
+            row_of=self.features and self.features.row_function(),
             helper=self._row_helper,
         )
 
@@ -274,7 +284,9 @@ class Model:
         label = decisions.label_tuple(self.classes)[place]
         return (label, place, 1) if self.link == "softmax" else (label, 0, 2 * place - 1)
 
-    def _named(self, columns: Array) -> Array:
+    def _named(self, columns: Array, x: Any = None) -> Array:
+        if self.features is not None:
+            return np.array(self.features.names(columns, x), dtype=object)
         return columns if self.feature_names is None else self.feature_names[columns]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array
 from fastmaxent.core.weights import SparseWeights, Weights, entries
-from fastmaxent.model import labels
+from fastmaxent.model import labels, maps
 from fastmaxent.model.container import Container, ModelFileError, Section, damaged, newer
 from fastmaxent.model.layout import smallest, stored
 
@@ -44,6 +44,7 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "costs": model.costs,
         "training": _bytes(model.facts.encode()),
         "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
+        **({} if model.features is None else maps.arrays_of(model.features)),
         "columns": column_map and column_map.nodes,
         "weights.bounds": sparse and sparse.bounds,
         "weights.classes": sparse and sparse.classes,
@@ -63,7 +64,8 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     """A Model's fields. Without `scan`, no section that grows with the columns is read."""
     if "model" not in file:
         raise ModelFileError("The file holds no model: it has no section 'model'.")
-    file.require_known(KNOWN)
+    features, map_sections = maps.map_of(file) if maps.SECTION in file else (None, set())
+    file.require_known({*KNOWN, *map_sections})
     description = labels.parsed(_read(file, "model"), dict, "its description")
     link = _fact(description, "link", str)
     if link not in ("logistic", "softmax"):
@@ -72,6 +74,8 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     n_classes, n_features = len(classes), _fact(description, "n_features", int)
     if n_classes < 2 or (n_classes == 2) != (link == "logistic") or not 0 < n_features < 2**31:
         raise damaged(f"it has {n_classes} classes and {n_features} features for a {link} link")
+    if features is not None and features.n_columns != n_features:
+        raise damaged(f"its features have {features.n_columns} columns, and not {n_features}")
     width = 1 if n_classes == 2 else n_classes
     n_places, depth = _fact(description, "n_places", int), _fact(description, "depth", int)
     column_map = _column_map(file, depth, n_places, n_features)
@@ -85,6 +89,7 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "intercept": _numbers(file, "intercept", (width,)),
         "weights": weights,
         "column_map": column_map,
+        "features": features,
         "deferred_checks": None if scan else partial(_verify, file),
         **_adjustments(file, n_classes),
     }

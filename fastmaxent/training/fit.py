@@ -1,11 +1,14 @@
 """The one trip of the data: input, checked view, prepared problem, solver, Model."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.checks import checked_matrix
+from fastmaxent.features.inference import inferred
+from fastmaxent.features.protocol import Recipe
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Driver, Status
 from fastmaxent.training.labels import checked_targets
@@ -20,8 +23,21 @@ class Fit(NamedTuple):
     history: list[Progress]  # the last entry describes the model
 
 
-def fit(X: Any, y: Any, sample_weight: Any, options: Options, earlier: Model | None = None) -> Fit:
-    """`earlier` is a model to start from."""
+def fit(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    options: Options,
+    earlier: Model | None = None,
+    features: Recipe | None = None,
+) -> Fit:
+    """`earlier` is a model to start from. Without `features`, raw input gets the default ones."""
+    if features is None:
+        features, X = inferred(X)
+    fitted = None
+    if features is not None:
+        is_penalised = options.effective_C(total_weight=1) < np.inf
+        fitted, X = features.fit(X, options.n_threads, is_penalised)
     checked = checked_matrix(X, options.n_threads)
     shape = checked.matrix.n_rows, checked.matrix.n_columns
     if not all(shape):
@@ -29,7 +45,8 @@ def fit(X: Any, y: Any, sample_weight: Any, options: Options, earlier: Model | N
         raise ValueError(f"X has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
     targets = checked_targets(y, sample_weight, options.class_weight, shape[0])
     with single_threaded_blas(), np.errstate(under="ignore"), reporter(options) as report:
-        prepared = prepare(checked, targets, options)
+        prepared = prepare(checked, targets, options, None if fitted is None else fitted.scaled)
         driver = Driver(prepared.problem, prepared.unit, options, report)
         outcome = driver.run(prepared.start(earlier))
-        return Fit(prepared.model(outcome.point), outcome.status, outcome.history)
+        model = replace(prepared.model(outcome.point), features=fitted)
+        return Fit(model, outcome.status, outcome.history)

@@ -30,8 +30,8 @@ cdef enum:
 cdef class Scorer:
     """Nothing changes after construction, so any number of threads may call it.
 
-    `weights` are dense, or hold each place's weights between `bounds`. The `helper` converts
-    unusual rows and words errors.
+    `weights` are dense, or hold each place's weights between `bounds`. If there is a `row_of`, it
+    turns one raw input into (indices, values). The `helper` converts unusual rows and words errors.
     """
 
     cdef Table table
@@ -41,14 +41,15 @@ cdef class Scorer:
     cdef bint square_costs
     cdef cnp.npy_intp n_classes
     cdef tuple labels, owners
-    cdef object helper
+    cdef object row_of, helper
 
     def __cinit__(
         self, tuple labels not None, n_features, intercept, weights, bounds, classes, column_map,
-        threshold, costs, helper,
+        threshold, costs, helper, row_of=None,
     ):
         cdef Table* table = &self.table
         self.labels, self.n_classes, self.helper = labels, len(labels), helper
+        self.row_of = row_of
         self.intercept, self.costs = doubles(intercept), doubles(costs)
         self.threshold = -1 if threshold is None else threshold
         self.square_costs = costs is not None and costs.ndim == 2
@@ -76,7 +77,7 @@ cdef class Scorer:
             raise ValueError("The shapes of the model's classes, weights and intercept disagree.")
 
     def predict_one(self, x, /):
-        """The class of one row: `(indices, values)` or a dense array."""
+        """The class of one row."""
         cdef double stack[ON_STACK]
         cdef double* scores = _room(stack, 2 * self.n_classes)
         cdef double* probabilities = scores + self.n_classes
@@ -90,7 +91,7 @@ cdef class Scorer:
                 free(scores)
 
     def predict_proba_one(self, x, /):
-        """The probabilities of one row: `(indices, values)` or a dense array."""
+        """The probabilities of one row."""
         cdef double stack[ON_STACK]
         cdef double* scores = _room(stack, self.n_classes)
         try:
@@ -173,6 +174,8 @@ cdef class Scorer:
 
     cdef int _score_one(self, x, double* scores) except -1:
         cdef Entries row
+        if self.row_of is not None:
+            x = self.row_of(x)
         if not self._view(x, &row):
             x = self.helper.converted(x)
             if not self._view(x, &row):

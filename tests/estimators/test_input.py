@@ -107,12 +107,8 @@ def test_a_broken_matrix_is_refused_with_the_place(kind, array, place, value, me
     [
         ({"X": [[0], [1], [np.nan]]}, "NaN in row 2, column 0"),
         ({"X": pd.DataFrame({"age": [1, None, 3]}, dtype="Int64")}, "row 1, column 'age'"),
-        (
-            {"X": pd.DataFrame({"age": [1, 2, 3], "town": list("abc")})},
-            "'a' in row 0, column 'town'",
-        ),
+        ({"X": np.array([[1, "a"], [2, "b"], [3, "c"]], object)}, "'a' in row 0, column 1"),
         ({"X": np.ma.masked_equal([[0], [1], [2]], 1)}, "NaN in row 1"),
-        ({"X": ["a b", "c", "d"]}, "X holds text"),
         ({"X": [0, 1, 2]}, "Reshape your data"),
         ({"y": [0, 1]}, "X has 3 rows, but y has 2 labels"),
         ({"y": [1, 1, 1]}, "only one class, 1"),
