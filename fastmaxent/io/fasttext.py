@@ -1,0 +1,37 @@
+"""fastText's format: a text on each line, and its label as a word `__label__name` anywhere."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fastmaxent.core import kernels
+from fastmaxent.io.files import InputError, OnRead, Source, line_blocks, name_of, quoted
+
+
+class Texts(NamedTuple):
+    """Consecutive lines, blank ones included."""
+
+    first_line: int
+    labels: list[str | None]
+    texts: list[str]
+
+
+def read_fasttext(source: Source, on_read: OnRead | None = None) -> Iterator[Texts]:
+    """The file, a block at a time."""
+    for first_line, block in line_blocks(source, on_read=on_read):
+        chunk = Texts(first_line, [], [])
+        try:
+            kernels.labelled.part_lines(block, chunk.labels, chunk.texts)
+        except UnicodeDecodeError:
+            line = first_line + len(chunk.texts)
+            raise InputError(name_of(source), line, "the text is not UTF-8") from None
+        for label in dict.fromkeys(chunk.labels):
+            if label is not None and (not label or " " in label):
+                line = first_line + chunk.labels.index(label)
+                raise InputError(name_of(source), line, _fault(label))
+        yield chunk
+
+
+def _fault(label: str) -> str:
+    if not label:
+        return "no name follows __label__"
+    return f"the line has several labels, {quoted(label)}, and a model learns one for each row"
