@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,16 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
 from sklearn.utils import check_random_state
 
-from fastmaxent import __version__
-from fastmaxent.core.machine import thread_count
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.protocol import Recipe
-from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
 from fastmaxent.training.fit import fit
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.parameters import Parameters, recorded_model
 
 WARNINGS = {
     Status.OUT_OF_STEPS: (
@@ -98,21 +96,21 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float = Parameters.C,
         *,
         alpha: float | None = None,
-        l1_ratio: float = 0.0,
-        fit_intercept: bool = True,
+        l1_ratio: float = Parameters.l1_ratio,
+        fit_intercept: bool = Parameters.fit_intercept,
         class_weight: Mapping[Any, float] | str | None = None,
-        standardize: bool = False,
+        standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
-        solver: str = "auto",
-        tol: float = 1e-4,
-        max_iter: int = 10_000,
-        warm_start: bool = False,
+        solver: str = Parameters.solver,
+        tol: float = Parameters.tol,
+        max_iter: int = Parameters.max_iter,
+        warm_start: bool = Parameters.warm_start,
         n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
+        random_state: Any = Parameters.random_state,
+        verbose: bool = Parameters.verbose,
         callback: Callable[[Progress], object] | None = None,
     ) -> None:
         self.C = C
@@ -135,10 +133,11 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Fit a sparse matrix, an array, a data frame, texts or dicts. The input is not changed."""
         earlier = getattr(self, "model_", None) if self.warm_start else None
         options, recipe = self._options(), self._recipe()
-        model, status, history = fit(X, _flat(y), sample_weight, options, earlier, recipe)
+        result = fit(X, _flat(y), sample_weight, options, earlier, recipe)
+        status, history = result.status, result.history
         self.history_, self.n_iter_ = history, len(history)
         self.objective_, self.gap_ = history[-1].objective, history[-1].gap
-        self.model_: Model = replace(model, facts=self._facts(status))
+        self.model_ = recorded_model(result, type(self).__name__, self.get_params(deep=False))
         if status in WARNINGS:
             advice = "" if self.solver == "auto" else ", or use solver='auto'"
             facts = {"gap": self.gap_, "tol": self.tol, "max_iter": self.max_iter, "advice": advice}
@@ -192,17 +191,6 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
 
-    def _facts(self, status: Status) -> str:
-        return recorded(
-            version=__version__,
-            estimator=type(self).__name__,
-            parameters=self.get_params(deep=False),
-            status=status.name.lower(),
-            objective=self.objective_,
-            gap=self.gap_,
-            n_iter=self.n_iter_,
-        )
-
     def _recipe(self) -> Recipe | None:
         if self.features is not None and not isinstance(self.features, Transformer):
             raise ValueError(
@@ -217,21 +205,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed = (np.random.RandomState() if seed is None else check_random_state(seed)).randint(
                 2**31 - 1
             )
-        return Options(
-            C=self.C,
-            alpha=self.alpha,
-            l1_ratio=self.l1_ratio,
-            fit_intercept=self.fit_intercept,
-            class_weight=self.class_weight,
-            standardize=self.standardize,
-            solver=self.solver,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            n_threads=thread_count(self.n_jobs),
-            seed=int(seed),
-            verbose=self.verbose,
-            callback=self.callback,
-        )
+        given = {field.name: getattr(self, field.name) for field in fields(Parameters)}
+        return Parameters(**given).options(int(seed))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,65 @@
+"""What the estimator and the command share: the parameters, their defaults, a fit's record."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fastmaxent import __version__
+from fastmaxent.core.machine import thread_count
+from fastmaxent.model.facts import recorded
+from fastmaxent.model.model import Model
+from fastmaxent.training.fit import Fit
+from fastmaxent.training.options import Options, Progress
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """As the user gave them. LogisticRegression documents each."""
+
+    C: float = 1.0
+    alpha: float | None = None
+    l1_ratio: float = 0.0
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | str | None = None
+    standardize: bool = False
+    features: Any = None
+    solver: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 10_000
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
+    callback: Callable[[Progress], object] | None = None
+
+    def options(self, seed: int) -> Options:
+        return Options(
+            C=self.C,
+            alpha=self.alpha,
+            l1_ratio=self.l1_ratio,
+            fit_intercept=self.fit_intercept,
+            class_weight=self.class_weight,
+            standardize=self.standardize,
+            solver=self.solver,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            n_threads=thread_count(self.n_jobs),
+            seed=seed,
+            verbose=self.verbose,
+            callback=self.callback,
+        )
+
+
+def recorded_model(fit: Fit, estimator: str, parameters: Mapping[str, Any], **more: Any) -> Model:
+    """The fit's model, with its `training`."""
+    facts = recorded(
+        version=__version__,
+        estimator=estimator,
+        parameters=parameters,
+        status=fit.status.name.lower(),
+        objective=fit.history[-1].objective,
+        gap=fit.history[-1].gap,
+        n_iter=len(fit.history),
+        **more,
+    )
+    return replace(fit.model, facts=facts)
