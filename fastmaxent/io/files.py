@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import IO, Any, NamedTuple, TypeAlias
 
-import numpy as np
+from fastmaxent.core import kernels
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes]
 OnRead: TypeAlias = Callable[[int], object]
@@ -107,7 +107,7 @@ def line_blocks(
                 raise InputError(name_of(source), line, cause)
             if stop:
                 yield block(memoryview(text)[:stop])
-                line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+                line += kernels.buffers.count(text, ord("\n"), 0, stop)
                 unfinished.clear()
             unfinished += text[stop:]
         if unfinished:
