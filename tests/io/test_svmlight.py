@@ -187,7 +187,7 @@ def test_damaged_text_is_refused_or_read_as_plain_python_reads_it():
         except InputError:
             continue
         rows = [row for line in text.split(b"\n") if (row := line.partition(b"#")[0].split())]
-        assert y.tolist() == [float(row[0]) for row in rows]
+        assert y.astype(float).tolist() == [float(row[0]) for row in rows]
         expected = {}
         for row, tokens in enumerate(rows):
             for index, value in (token.split(b":") for token in tokens[1:]):
