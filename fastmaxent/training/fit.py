@@ -39,6 +39,8 @@ def fit(
         is_penalised = options.effective_C(total_weight=1) < np.inf
         fitted, X = features.fit(X, options.n_threads, is_penalised)
     checked = checked_matrix(X, options.n_threads)
+    if fitted is not None:  # a map never repeats a column, which spares the search for repeats
+        checked = replace(checked, ascending=True)
     shape = checked.matrix.n_rows, checked.matrix.n_columns
     if not all(shape):
         missing = "feature" if shape[0] else "sample"
