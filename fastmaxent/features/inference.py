@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.table import Table
+from fastmaxent.features.plain import is_missing
 from fastmaxent.features.protocol import Recipe
 
 RECIPES = {"text": "TextRecipe", "named": "NamedRecipe", "table": "TableRecipe"}
@@ -52,6 +53,6 @@ def _kind_of_rows(rows: Any) -> str | None:
         if isinstance(row, list | tuple | set | frozenset | np.ndarray) and np.iterable(row):
             if len(row):
                 return "named" if all(isinstance(item, str) for item in row) else None
-        elif row is not None and not isinstance(row, float):
+        elif not is_missing(row):
             return None
     return None
