@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -15,8 +15,10 @@ Source: TypeAlias = str | os.PathLike[str] | IO[bytes]
 OnRead: TypeAlias = Callable[[int], object]
 
 BLOCK_SIZE = 2**20
+FIRST_READ = 2**16
 LONGEST_LINE = 2**27
 LONGEST_QUOTE = 40
+NEWLINE = ord("\n")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A pipe has no suffix, so a compressed stream is known by its first bytes.
 SIGNATURES = {
@@ -85,33 +87,52 @@ def opened(source: Source, on_read: OnRead | None = None) -> Iterator[io.Buffere
 
 
 def line_blocks(
-    source: Source, size: int = BLOCK_SIZE, on_read: OnRead | None = None, padding: bytes = b""
+    source: Source, size: int = BLOCK_SIZE, on_read: OnRead | None = None
 ) -> Iterator[Block]:
     """Whole lines, about `size` bytes at a time, or as many as a pipe has ready.
 
-    A byte order mark is dropped, and the last line too ends in a newline. `padding` follows each
-    block, for kernels that read ahead.
+    A byte order mark is dropped, and the last line too ends in a newline.
     """
-    line = 1
-    unfinished = bytearray()
+    for line, buffer, stop in lines_in_place(source, size, on_read):
+        yield Block(line, bytes(memoryview(buffer)[:stop]))
 
-    def block(*pieces: bytes | memoryview) -> Block:
-        text = b"".join((unfinished, *pieces, padding))
-        return Block(line, text.removeprefix(BYTE_ORDER_MARK) if line == 1 else text)
 
+def lines_in_place(
+    source: Source, size: int, on_read: OnRead | None, padding: int = 0
+) -> Generator[tuple[int, bytearray, int], None, None]:
+    """`line_blocks` without a copy: the first line's number, a reused buffer, and the lines' end.
+
+    At least `padding` more bytes follow, for kernels that read ahead.
+    """
+    buffer = bytearray()
+    line, held = 1, 0  # `held` bytes of an unfinished line start the buffer
+    most = min(size, LONGEST_LINE)
+    wanted = min(most, FIRST_READ)
     with opened(source, on_read) as stream:
-        while text := stream.read1(min(size, LONGEST_LINE)):
-            stop = text.rfind(b"\n") + 1
-            if len(unfinished) + (text.find(b"\n") if stop else len(text)) > LONGEST_LINE:
+        while True:
+            if (lacking := held + wanted + padding - len(buffer)) > 0:
+                buffer += bytes(lacking)
+            n_read = stream.raw.readinto(memoryview(buffer)[held : held + wanted])
+            if not n_read:
+                if not held:
+                    return
+                buffer[held], n_read = NEWLINE, 1
+            if n_read == wanted:  # a short file, or a pipe, never pays for a large buffer
+                wanted = min(4 * wanted, most)
+            end = held + n_read
+            stop = buffer.rfind(NEWLINE, held, end) + 1
+            if (buffer.find(NEWLINE, held) if stop else end) > LONGEST_LINE:
                 cause = f"the line is longer than the limit of {LONGEST_LINE >> 20} MiB"
                 raise InputError(name_of(source), line, cause)
             if stop:
-                yield block(memoryview(text)[:stop])
-                line += kernels.buffers.count(text, ord("\n"), 0, stop)
-                unfinished.clear()
-            unfinished += text[stop:]
-        if unfinished:
-            yield block(b"\n")
+                if line == 1 and buffer.startswith(BYTE_ORDER_MARK):
+                    mark = len(BYTE_ORDER_MARK)
+                    buffer[: end - mark] = buffer[mark:end]
+                    stop, end = stop - mark, end - mark
+                yield line, buffer, stop
+                line += kernels.buffers.count(buffer, NEWLINE, 0, stop)
+                buffer[: end - stop] = buffer[stop:end]
+            held = end - stop
 
 
 class _Stored(io.RawIOBase):
@@ -122,7 +143,7 @@ class _Stored(io.RawIOBase):
         self.take = getattr(file, "read1", file.read)  # does not wait for a pipe to fill
         self.head = b""
         while len(self.head) < LONGEST_SIGNATURE and b"\n" not in self.head:
-            if not (more := self.take(2**16)):
+            if not (more := self.take(FIRST_READ)):
                 break
             self.head += more
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -13,13 +14,21 @@ from fastmaxent.core import kernels
 from fastmaxent.core.checks import LARGEST_INDEX
 from fastmaxent.core.threads import Split
 from fastmaxent.core.types import Array, Floats, Integers
-from fastmaxent.io.files import BLOCK_SIZE, InputError, OnRead, Source, line_blocks, name_of, quoted
+from fastmaxent.io.files import (
+    BLOCK_SIZE,
+    InputError,
+    OnRead,
+    Source,
+    lines_in_place,
+    name_of,
+    quoted,
+)
 
 MOST_THREADS = 8  # reading the file, which one thread does, then takes longer than parsing it
 WORK_A_BYTE = 0.5
 HUGE_LABEL = 2**53  # from here on, a float stands for several integers
 TOO_LARGE = {"float64": np.inf, "float32": 2.0**128 - 2.0**103}  # the least that rounds to infinity
-TOKEN = re.compile(rb"\s*[^\s#]{0,100}")
+TOKEN = re.compile(rb"[\r \t]*[^\s#]{0,100}")
 CAUSES = {
     "unlabelled": "the row has no label: it starts with {token}",
     "label": "the label {token} is not a number",
@@ -108,26 +117,26 @@ def parse(
     source: Source, settings: Settings, n_threads: int, on_read: OnRead | None = None
 ) -> Iterator[Piece]:
     """The file's rows in order, each sorted by column. Where pieces end depends on `n_threads`."""
-    name, padding = name_of(source), kernels.svmlight.PADDING
+    name, mixture = name_of(source), _LabelMixture(name_of(source))
     n_threads = min(n_threads, MOST_THREADS)
-    mixture = _LabelMixture(name)
-    for line, text in line_blocks(source, BLOCK_SIZE * n_threads, on_read, padding):
-        size = len(text) - len(padding)
-        split = Split(size, size * WORK_A_BYTE, n_threads)
-        for parser, piece in filter(None, split.map(partial(_parse_range, settings, text))):
-            np.add(piece.lines, line, out=piece.lines)
-            line += parser.n_lines
-            if parser.unordered:
-                _check_sums(piece, settings, name)
-            if settings.labelled:
-                mixture.check(parser, piece)
-            if parser.fault:
-                raise InputError(name, line, _cause(parser, text, settings))
-            yield piece
+    blocks = lines_in_place(source, BLOCK_SIZE * n_threads, on_read, kernels.svmlight.PADDING)
+    with closing(blocks):  # an error's traceback would keep the file open
+        for line, text, size in blocks:
+            split = Split(size, size * WORK_A_BYTE, n_threads)
+            for parser, piece in filter(None, split.map(partial(_parse_range, settings, text))):
+                np.add(piece.lines, line, out=piece.lines)
+                line += parser.n_lines
+                if parser.unordered:
+                    _check_sums(piece, settings, name)
+                if settings.labelled:
+                    mixture.check(parser, piece)
+                if parser.fault:
+                    raise InputError(name, line, _cause(parser, text, settings))
+                yield piece
 
 
 def _parse_range(
-    settings: Settings, text: bytes, start: int, stop: int
+    settings: Settings, text: bytearray, start: int, stop: int
 ) -> tuple[Any, Piece] | None:
     """Parses the lines that end in this range."""
     stop = text.rfind(b"\n", start, stop) + 1
@@ -159,13 +168,16 @@ def _parse_range(
     return parser, piece
 
 
-def _cause(parser: Any, text: bytes, settings: Settings) -> str:
+def _cause(parser: Any, text: bytearray, settings: Settings) -> str:
     token = TOKEN.match(text, parser.position)
     assert token is not None
     first = int(not settings.zero_based)
     limit = LARGEST_INDEX if settings.drops_columns else settings.column_limit
     return CAUSES[parser.fault.decode()].format(
-        token=quoted(token[0]), first=first, last=limit - 1 + first, dtype=np.dtype(settings.dtype)
+        token=quoted(bytes(token[0])),
+        first=first,
+        last=limit - 1 + first,
+        dtype=np.dtype(settings.dtype),
     )
 
 

@@ -26,7 +26,7 @@ cdef enum:
     MAPPED = 1 << 26  # allocators give this much a mapping of its own
 
 
-def count(bytes text, char wanted, Py_ssize_t start, Py_ssize_t stop):
+def count(bytearray text, char wanted, Py_ssize_t start, Py_ssize_t stop):
     """`text.count(wanted, start, stop)`, a vector at a time."""
     cdef const char* characters = text
     cdef Py_ssize_t p, total = 0

@@ -43,9 +43,13 @@ cdef inline uint64_t _word(const char* text) noexcept nogil:
     return word ^ 0x3030303030303030ULL
 
 
+cdef inline uint64_t _others(uint64_t word) noexcept nogil:
+    """The lowest bit that is set, if any, is the top bit of the first byte above 9."""
+    return ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
+
+
 cdef inline int _count_digits(uint64_t word) noexcept nogil:
-    cdef uint64_t above_nine = ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
-    return (trailing_zeros(above_nine) if above_nine else 64) >> 3
+    return (trailing_zeros(_others(word) >> 7 | 1ULL << 63) + 1) >> 3
 
 
 cdef inline uint64_t _extended(uint64_t number, uint64_t word, int count) noexcept nogil:
@@ -59,8 +63,9 @@ cdef inline uint64_t _extended(uint64_t number, uint64_t word, int count) noexce
 cdef inline const char* read_digits(const char* text, uint64_t* number) noexcept nogil:
     """Append a run of digits to `number`, which is lost past `MOST_DIGITS`, and return its end."""
     cdef uint64_t first = _word(text), second, third
-    cdef int count = _count_digits(first), more
-    if count < 8:
+    cdef int count, more
+    if _others(first):
+        count = trailing_zeros(_others(first)) >> 3
         number[0] = _extended(number[0], first, count)
         return text + count
     # No branch tells 15 digits from 16 or 17, for files mix them at random.

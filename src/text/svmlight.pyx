@@ -19,7 +19,7 @@ from text.decimals cimport (
 from text.powers cimport compute_powers, rarely
 
 compute_powers()
-PADDING = bytes(READ_AHEAD)
+PADDING = READ_AHEAD
 
 
 @cython.final
@@ -58,8 +58,8 @@ cdef class Parser:
         self.out, self.fault = out, ""
         self.indptr[0] = self.label_bounds[0] = 0
 
-    def parse(self, bytes text, Py_ssize_t start, Py_ssize_t stop):
-        """Parse the lines from `start` to `stop`. `PADDING` must follow the last."""
+    def parse(self, bytearray text, Py_ssize_t start, Py_ssize_t stop):
+        """Parse the lines from `start` to `stop`. Any `PADDING` bytes must follow them."""
         cdef const char* origin = text
         cdef const char* p = origin + start
         if not (0 <= start < stop <= len(text) - READ_AHEAD and origin[stop - 1] == c"\n"):
