@@ -94,10 +94,12 @@ def category_of(cell: Any) -> str:
     if is_missing(cell):
         return ""
     if isinstance(cell, Collection):
-        raise CellError(f"{shown(cell)}, but a cell holds one value.")
+        raise CellError(f"{shown(cell)}, but a cell holds one string or number.")
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
-    return category_of(str(cell.item() if isinstance(cell, np.datetime64) else cell))
+    if isinstance(cell, np.datetime64):
+        cell = (cell.astype("M8[us]") if cell.dtype == "M8[ns]" else cell).item()  # or it is an int
+    return category_of(str(cell))
 
 
 def text_of(cell: Any) -> str:

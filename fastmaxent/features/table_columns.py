@@ -6,6 +6,7 @@ Python sees each distinct cell once, and never each row.
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from numbers import Number
 from typing import Any, TypeVar
@@ -119,8 +120,10 @@ class Column:
         if self._dtype_kind != dtype_kind:
             return self.spread(np.array(self._each(convert)))
         source = self._source
-        if not isinstance(source.dtype, np.dtype):  # it has a time zone, or is Arrow's
-            source = source.to_numpy(f"{dtype_kind}8[us]", na_value=type(origin)("NaT", "us"))
+        if hasattr(source.dtype, "pyarrow_dtype"):
+            source = getattr(source, "array", source).__arrow_array__()
+        elif hasattr(source.dtype, "tz"):
+            source = source.to_numpy("M8[us]")  # in UTC
         return (np.asarray(source) - origin) / cells.SECOND
 
     def _each(self, convert: Callable[[Any], T]) -> list[T]:
@@ -142,8 +145,9 @@ class Column:
             if self.is_ordered:
                 categorical = getattr(source, "array", source)
                 return categorical.codes, categorical.categories.tolist()
-            codes, distinct = source.factorize()
-            return codes, distinct.tolist()
+            with suppress(NotImplementedError):  # Arrow's lists, which are refused as objects
+                codes, distinct = source.factorize()
+                return codes, distinct.tolist()
         if self._dtype_kind in "biufmM":
             distinct, codes = np.unique(source, return_inverse=True)
             return codes, list(distinct)

@@ -166,6 +166,15 @@ def test_times_are_seconds(form):
     assert [features(X, at)[name] for name in X] == [[86400], [3600], [5]]
 
 
+def test_arrow_dates_are_times_and_its_lists_are_refused():
+    pyarrow = pytest.importorskip("pyarrow")
+    X = pyarrow.table({"day": [dt.date(1970, 1, 2), None], "many": [[1], [2]]})
+    X = X.to_pandas(types_mapper=pd.ArrowDtype)
+    assert features(X[["day"]]) == {"day": [86400, 86400], "day is missing": [0, 1]}
+    with pytest.raises(ValueError, match="'many', row 0"):
+        features(X)
+
+
 @pytest.mark.parametrize(
     ("X", "message"),
     [
@@ -176,7 +185,7 @@ def test_times_are_seconds(form):
         ({"n": np.array([1, -np.inf])}, "'n', row 1, has -inf"),
         ({"n": [1, 10**400]}, "row 1, has 1000.*the limit"),
         ({"n": np.array([1j])}, "row 0, has 1j"),
-        ({"c": ["a", ["b"]]}, r"'c', row 1, has \['b'\], but a cell holds one value"),
+        ({"c": ["a", ["b"]]}, r"'c', row 1, has \['b'\], but a cell holds one"),
         ({"a": [1], "b": [1, 2]}, "'b' has 2 rows"),
         ({"a": 1}, "'a' has shape"),
         ([{"a": 1}, {"b": 1}], "Row 1 has no 'a'"),
