@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fastmaxent as fm
 
@@ -33,21 +32,20 @@ def main(library: Path = LIBRARY) -> None:
     new_texts, new_labels = zip(*passages(library, held_out=True), strict=True)
     print(f"{len(texts):,} passages from {len(set(labels))} packages of the standard library")
 
+    classifier = fm.LogisticRegression(C=100, features=fm.TextFeatures(ngrams=3))
     began = time.perf_counter()
-    vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S", ngram_range=(1, 5), sublinear_tf=True)
-    X = vectorizer.fit_transform(texts)
-    print(f"vectorised in {time.perf_counter() - began:.2f} s: {X.shape[1]:,} features")
-
-    classifier = fm.LogisticRegression(C=100)
-    began = time.perf_counter()
-    classifier.fit(X, labels)
-    print(f"fitted in {time.perf_counter() - began:.2f} s")
+    classifier.fit(texts, labels)
+    model = classifier.model_
+    print(f"vectorised and fitted in {time.perf_counter() - began:.2f} s: {model}")
     print(f"gap_ = {classifier.gap_:.1e}: the objective is proven this close to the optimum")
 
-    accuracy = classifier.score(vectorizer.transform(new_texts), new_labels)
+    accuracy = classifier.score(new_texts, new_labels)
     guess = np.unique(new_labels, return_counts=True)[1].max() / len(new_labels)
     print(f"accuracy on {len(new_texts):,} passages of unseen files: {accuracy:.1%}")
     print(f"always naming their commonest package: {guess:.1%}")
+
+    line = "async def close(self): await self._transport.wait_closed()"
+    print(f"\n{line}\n{model.explain(line)}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
     MODEL=spam.fmx uvicorn examples.service:app --workers 2
     curl localhost:8000/predict --json '{"indices": [3, 17], "values": [1.0, 0.5]}'
+    curl localhost:8000/predict --json '{"input": "win a prize"}'  # if it was trained on texts
 
 To deploy, `model.save("spam.fmx")`, or rename a finished copy to that name.
 """
@@ -11,6 +12,8 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.encoders import jsonable_encoder
@@ -30,13 +33,19 @@ class Row(BaseModel):
     values: list[float]
 
 
+class Raw(BaseModel):
+    input: str | dict[str, Any] | list[str]
+
+
 def stamp() -> tuple[int, int, int]:
     status = os.stat(PATH)
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def answer(model: fm.Model, row: Row) -> JSONResponse:
-    x = row.indices, row.values
+def answer(model: fm.Model, row: Row | Raw) -> JSONResponse:
+    if isinstance(row, Row) != (model.features is None):
+        raise ValueError(f"This model takes {'input' if model.features else 'indices and values'}.")
+    x = (row.indices, row.values) if isinstance(row, Row) else row.input
     body = {
         "label": model.predict_one(x),
         "classes": model.classes.tolist(),
@@ -49,7 +58,8 @@ def answer(model: fm.Model, row: Row) -> JSONResponse:
 def verified_model() -> fm.Model:
     model = fm.load(PATH, mmap=True)  # the workers share one copy
     model.verify()
-    answer(model, Row(indices=[], values=[]))  # fails if JSON cannot hold the labels
+    # This fails if JSON cannot hold the labels.
+    answer(replace(model, features=None), Row(indices=[], values=[]))
     return model
 
 
@@ -86,7 +96,7 @@ async def refuse(request: Request, error: RequestValidationError) -> JSONRespons
 
 
 @app.post("/predict")
-async def predict(row: Row) -> JSONResponse:  # async: a thread would cost more than the work
+async def predict(row: Row | Raw) -> JSONResponse:  # async: a thread would cost more than the work
     try:
         return answer(app.state.model, row)
     except ValueError as error:

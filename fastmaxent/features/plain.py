@@ -27,7 +27,7 @@ def batch(X: Any, what: str) -> tuple[Any, ...]:
 
 def text(x: Any, number: int | None = None) -> str:
     """A missing text is an empty one."""
-    if isinstance(x, str):
+    if issubclass(type(x), str):  # isinstance would pass a proxy, whose memory is no string
         return x
     if is_missing(x):
         return ""

@@ -96,7 +96,7 @@ class Vocabulary:
             numbers.append(np.full(len(source), -1, np.int32))
             if level:
                 firsts, lasts = _halves(keys[chosen])
-                added = table.add_pairs(numbers[level - 1].take(firsts), numbers[0].take(lasts))
+                added = table.add_pairs(numbers[level - 1][firsts], numbers[0][lasts])
             else:
                 added = table.add_strings(*spelling, np.column_stack([keys[:-1], keys[1:]])[chosen])
             numbers[level][chosen] = added
@@ -121,4 +121,5 @@ def merged(parts: Sequence[Vocabulary]) -> tuple[Vocabulary, list[Array]]:
 
 
 def _halves(pairs: Array) -> tuple[Array, Array]:
-    return pairs >> 32, pairs & 0xFFFFFFFF
+    halves = pairs.astype("<i8", copy=False).view("<i4")
+    return halves[1::2], halves[::2]

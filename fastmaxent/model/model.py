@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from numbers import Integral
@@ -139,6 +139,7 @@ class Model:
 
         By default that is `classes[1]` of two classes, as in `scores`, or else the predicted one.
         """
+        x = list(x) if isinstance(x, Iterator) else x  # it is read more than once
         row = self._row_helper.converted(x if self.features is None else self.features.row(x))
         predicted = self.predict_one(row if self.features is None else x)
         label, k, sign = self._side(

@@ -5,6 +5,11 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from libc.string cimport memcpy
 
 
+cdef enum:
+    LARGE = 1 << 20
+    MAPPED = 1 << 25  # allocators give this much a mapping of its own
+
+
 cdef struct Buffer:  # all zeros is an empty one
     char* data
     Py_ssize_t capacity
@@ -19,6 +24,8 @@ cdef inline void* reserve(Buffer* buffer, Py_ssize_t size, Py_ssize_t kept) exce
 
 
 cdef inline int _grow(Buffer* buffer, cnp.npy_intp capacity, Py_ssize_t kept) except -1 with gil:
+    # A mapping goes back to the system when it is freed, and its untouched part costs nothing.
+    capacity = capacity if capacity < LARGE else max(capacity, MAPPED)
     cdef cnp.ndarray array = <cnp.ndarray>cnp.PyArray_SimpleNew(1, &capacity, cnp.NPY_UINT8)
     if kept:
         memcpy(cnp.PyArray_DATA(array), buffer.data, kept)

@@ -59,7 +59,8 @@ cdef class Table:
         slots, stored = arrays[:2]
         size, bits = len(stored) - holds_strings, len(slots).bit_length() - 1
         is_typed = int32s(slots) != NULL and int64s(stored) != NULL
-        if not (is_typed and 0 <= size < len(slots) == 1 << bits and 0 < bits < 33):
+        is_sized = 0 < bits <= 32 and len(slots) == 1 << bits and 0 <= size < min(len(slots), 2**31)
+        if not (is_typed and is_sized):
             raise ValueError("The slots of a vocabulary do not suit its keys.")
         keys.size, keys.mask, keys.shift = size, len(slots) - 1, 64 - bits
         adopt(&keys.slots, slots)
@@ -374,7 +375,7 @@ cdef class NameEncoder(Encoder):
     cdef int _spell(self, row, Scratch* scratch, Py_ssize_t number) except -1:
         cdef Py_ssize_t k = 0
         try:
-            if not isinstance(row, dict) and not isinstance(row, list):
+            if not isinstance(row, (dict, list)) and type(row) is not tuple:
                 row = self.plain.row(row)
             if not isinstance(row, dict):
                 if self.fields and row:

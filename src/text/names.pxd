@@ -3,6 +3,7 @@
 `plain` is features/plain.py, which converts or refuses all but the usual types.
 """
 
+cimport numpy as cnp
 from libc.math cimport isinf, isnan
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
@@ -18,7 +19,7 @@ cdef enum:
 
 cdef inline int spell_list(Tokens* out, names, plain) except -1:
     for name in names:
-        _write(out, name if isinstance(name, str) else plain.name(name))
+        _write(out, _name(name, plain))
         _close(out, 1)
     return 0
 
@@ -30,13 +31,28 @@ cdef inline int spell_dict(Tokens* out, dict row, dict fields, Buffer* found, pl
     memset(spans, 0, sizeof(Span) * len(fields))
     for key, value in row.items():
         first = out.size
-        name = key if isinstance(key, str) else plain.name(key)
-        if not (value is None or isinstance(value, (str, int, float))):
+        name = _name(key, plain)
+        if not _is_plain(value):
             value = plain.value(name, value)
         _spell_field(out, name, value)
         if fields and (number := fields.get(name)) is not None:
             spans[<Py_ssize_t>number] = Span(first, out.size)
     return 0
+
+
+cdef inline object _name(key, plain):
+    if isinstance(key, str):
+        return key
+    return str(key) if type(key) is int else plain.name(key)
+
+
+cdef inline bint _is_plain(value) except -1:
+    if not isinstance(value, list):
+        return value is None or isinstance(value, (str, int, float, cnp.integer, cnp.floating))
+    for item in <list>value:
+        if not isinstance(item, str):
+            return False
+    return True
 
 
 cdef inline int _spell_field(Tokens* out, name, value) except -1:
@@ -99,6 +115,8 @@ cdef inline uint8_t* _room(Tokens* out, Py_ssize_t size) except NULL:
 
 
 cdef inline int _write(Tokens* out, string) except -1:
+    if not isinstance(string, str):
+        raise TypeError(f"a {type(string).__name__} only poses as a string")
     cdef Py_ssize_t i, length = len(<str>string), size = 0
     cdef void* text = <void*>string
     cdef uint8_t* room = _room(out, 4 * length)
