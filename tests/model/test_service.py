@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fastmaxent as fm
 from tests.model.cases import make, pair, rows
 
 httpx = pytest.importorskip("httpx")
@@ -138,3 +139,15 @@ def test_the_watcher_tries_again_after_a_passing_fault(service, path, monkeypatc
     asyncio.run(asyncio.wait_for(swap(), PATIENCE))
     assert service.app.state.model is not None
     assert caplog.text.count("trying again") == 2
+
+
+def test_raw_input_goes_to_a_model_with_features(path, monkeypatch):
+    from examples import service
+
+    model = fm.LogisticRegression().fit(["win a prize", "see you"], ["spam", "ham"]).model_
+    model.save(path)
+    monkeypatch.setattr(service, "PATH", path)
+    served = service.verified_model()
+    assert b'"label":"spam"' in service.answer(served, service.Raw(input="Prize!")).body
+    with pytest.raises(ValueError, match="takes input"):
+        service.answer(served, service.Row(indices=[0], values=[1]))
