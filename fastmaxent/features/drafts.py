@@ -40,7 +40,7 @@ class Drafts:
         ranges = np.array_split(list(pairwise(split.bounds)), split.n_workers)
         turns = [iter(run.tolist()) for run in ranges]
         encoders = [encoder() for _ in turns]
-        drafts = [kernels.encoder.Draft(min(n_grams // len(turns), LARGEST_GUESS)) for _ in turns]
+        drafts = [kernels.drafts.Draft(min(n_grams // len(turns), LARGEST_GUESS)) for _ in turns]
         # A worker takes the next range of its own run, in place of the one that it is dealt.
         split.run(lambda w, *_: encoders[w].encode(inputs, drafts[w], *next(turns[w])))
         self._parts = [Draft(*draft.arrays()) for draft in drafts]

@@ -36,14 +36,14 @@ class Vocabulary:
     @classmethod
     def growing(cls, shortest: int, longest: int) -> Vocabulary:
         limit = LARGEST // longest
-        return cls([kernels.encoder.Table(n == 0, limit) for n in range(longest)], shortest, True)
+        return cls([kernels.numbering.Table(n == 0, limit) for n in range(longest)], shortest, True)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array], shortest: int, longest: int) -> Vocabulary:
         tables = []
         for n in range(1, longest + 1):
             parts = [arrays[f"{part}.{n}"] for part in PARTS[: 3 if n == 1 else 2]]
-            tables.append(kernels.encoder.Table(n == 1, arrays=parts))
+            tables.append(kernels.numbering.Table(n == 1, arrays=parts))
         return cls(tables, shortest, False)
 
     def arrays(self) -> dict[str, Array]:

@@ -1,9 +1,47 @@
-"""Passes over a draft: rows of `sizes` entries, whose flagged `columns` have `values`."""
+"""A draft and its passes: rows of `sizes` entries, whose flagged `columns` have `values`."""
 
+cimport cython
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport int32_t
 
+import numpy as np
+
 from core.arrays cimport doubles, int32s
-from text.tally cimport COLUMN, HAS_VALUE, Weighting, weigh, weighting_of
+from text.buffers cimport release, reserve, view
+from text.tally cimport COLUMN, HAS_VALUE, Drafted, Weighting, weigh, weighting_of
+
+cnp.import_array()
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Draft:
+    """Rows in little room, until their number of entries and their weighting are known."""
+
+    cdef Drafted rows
+
+    def __cinit__(self, Py_ssize_t expected_entries):
+        reserve(&self.rows.columns, 4 * expected_entries, 0)
+
+    def __dealloc__(self):
+        release(&self.rows.sizes)
+        release(&self.rows.columns)
+        release(&self.rows.values)
+
+    def pointer(self):
+        """For an encoder to add rows through."""
+        return PyCapsule_New(&self.rows, "Drafted", NULL)
+
+    def arrays(self):
+        """(sizes, columns, values), with a spare value that lets loops read ahead."""
+        cdef Py_ssize_t spare = self.rows.n_values
+        (<double*>reserve(&self.rows.values, 8 * (spare + 1), 8 * spare))[spare] = 1
+        return (
+            view(&self.rows.sizes, 4 * self.rows.n_rows, np.int32),
+            view(&self.rows.columns, 4 * self.rows.n_columns, np.int32),
+            view(&self.rows.values, 8 * (spare + 1), np.float64),
+        )
 
 
 def renumber(sizes, columns, values, numbers):

@@ -5,18 +5,19 @@ Fitting, batches and single rows all take this one road.
 
 cimport cython
 cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from core.arrays cimport int32s, int64s, uint8s
-from text.buffers cimport Buffer, adopt, release, reserve, view
-from text.keys cimport Keys, find_pairs, find_strings, release_keys, resize
+from core.arrays cimport int32s
+from text.buffers cimport Buffer, release, reserve, view
+from text.keys cimport Keys, find_pairs, find_strings
 from text.names cimport spell_cross, spell_dict, spell_list
-from text.tally cimport HAS_VALUE, Tally, Weighting, tally, weigh, weighting_of
-from text.tokens cimport PADDING, Span, Tokens, hash_of, mix
+from text.tally cimport Drafted, Tally, Weighting, add_row, tally, weigh, weighting_of
+from text.tokens cimport Span, Tokens, hash_of, mix
 from text.words cimport LETTER, Alphabet, cut, needs_context, trait_of
 
 cnp.import_array()
@@ -40,116 +41,6 @@ cdef struct Scratch:
     Buffer grams  # that of the n-gram that starts there
     Buffer columns
     Buffer fields
-
-
-@cython.final
-@cython.auto_pickle(False)
-cdef class Table:
-    """Numbered strings or pairs. It grows up to a `limit`, or is fixed, and reads `arrays`."""
-
-    cdef Keys keys
-
-    def __cinit__(self, bint holds_strings, uint32_t limit=0, arrays=None):
-        cdef Keys* keys = &self.keys
-        keys.holds_strings = holds_strings
-        if arrays is None:
-            keys.limit = limit
-            resize(keys, 4)
-            return
-        slots, stored = arrays[:2]
-        size, bits = len(stored) - holds_strings, len(slots).bit_length() - 1
-        is_typed = int32s(slots) != NULL and int64s(stored) != NULL
-        is_sized = 0 < bits <= 32 and len(slots) == 1 << bits and 0 <= size < min(len(slots), 2**31)
-        if not (is_typed and is_sized):
-            raise ValueError("The slots of a vocabulary do not suit its keys.")
-        keys.size, keys.mask, keys.shift = size, len(slots) - 1, 64 - bits
-        adopt(&keys.slots, slots)
-        adopt(&keys.keys, stored)
-        if holds_strings and uint8s(arrays[2]):
-            adopt(&keys.bytes, arrays[2])
-        keys.n_bytes = keys.bytes.capacity - PADDING
-
-    def __dealloc__(self):
-        release_keys(&self.keys)
-
-    def __len__(self):
-        return self.keys.size
-
-    def arrays(self):
-        """The slots, the keys and, of strings, their bytes."""
-        cdef Keys* keys = &self.keys
-        slots = view(&keys.slots, 4 * (<Py_ssize_t>keys.mask + 1), np.int32)
-        stored = view(&keys.keys, 8 * (<Py_ssize_t>keys.size + keys.holds_strings), np.int64)
-        if not keys.holds_strings:
-            return slots, stored
-        if keys.limit:
-            reserve(&keys.bytes, keys.n_bytes + PADDING, keys.n_bytes)
-            memset(keys.bytes.data + keys.n_bytes, 0, PADDING)
-        return slots, stored, view(&keys.bytes, keys.n_bytes + PADDING, np.uint8)
-
-    def add_strings(self, padded, spans):
-        """The number of each (start, stop) of the bytes."""
-        cdef const uint8_t* source = uint8s(padded)
-        cdef const Span* bounds = <const Span*>int64s(spans)
-        cdef Py_ssize_t size = len(spans)
-        numbers = np.empty(size, np.int32)
-        cdef int32_t* out = int32s(numbers)
-        with nogil:
-            find_strings(&self.keys, source, bounds, size, out)
-        return numbers
-
-    def add_pairs(self, firsts, lasts):
-        """The number of each pair, written over `firsts`."""
-        cdef int32_t* out = int32s(firsts)
-        cdef const int32_t* ends = int32s(lasts)
-        cdef Py_ssize_t size = len(firsts)
-        with nogil:
-            find_pairs(&self.keys, out, ends, size, out)
-        return firsts
-
-
-@cython.final
-@cython.auto_pickle(False)
-cdef class Draft:
-    """Rows in little room, until their number of entries and their weighting are known."""
-
-    cdef Buffer sizes, columns, values
-    cdef Py_ssize_t n_rows, n_columns, n_values
-
-    def __cinit__(self, Py_ssize_t expected_entries):
-        reserve(&self.columns, 4 * expected_entries, 0)
-
-    def __dealloc__(self):
-        release(&self.sizes)
-        release(&self.columns)
-        release(&self.values)
-
-    def arrays(self):
-        """(sizes, columns, values), with a spare value that lets loops read ahead."""
-        cdef Py_ssize_t spare = self.n_values
-        (<double*>reserve(&self.values, 8 * (spare + 1), 8 * spare))[spare] = 1
-        return (
-            view(&self.sizes, 4 * self.n_rows, np.int32),
-            view(&self.columns, 4 * self.n_columns, np.int32),
-            view(&self.values, 8 * (spare + 1), np.float64),
-        )
-
-    cdef int add(self, const Tally* row) except -1 nogil:
-        cdef Py_ssize_t i, size = row.size, n = self.n_columns, listed = self.n_values
-        cdef int32_t* sizes = <int32_t*>reserve(&self.sizes, 4 * (self.n_rows + 1), 4 * self.n_rows)
-        cdef int32_t* columns = <int32_t*>reserve(&self.columns, 4 * (n + size), 4 * n) + n
-        cdef double* values = <double*>reserve(&self.values, 8 * (listed + size), 8 * listed)
-        cdef const int32_t* distinct = <const int32_t*>row.columns.data
-        cdef const double* sums = <const double*>row.values.data
-        cdef int32_t has_value
-        for i in range(size):
-            has_value = sums[i] != 1
-            columns[i] = distinct[i] | -has_value & HAS_VALUE
-            values[listed] = sums[i]
-            listed += has_value
-        sizes[self.n_rows] = size
-        self.n_rows, self.n_columns, self.n_values = self.n_rows + 1, n + size, listed
-        return 0
 
 
 @cython.auto_pickle(False)
@@ -176,7 +67,7 @@ cdef class Encoder:
         tables = () if hash_bits else tuple(vocabulary.tables)
         self.owners = tables, weighting
         for level in range(0 if hash_bits else self.longest):
-            self.tables[level] = &(<Table?>tables[level]).keys
+            self.tables[level] = <Keys*>PyCapsule_GetPointer(tables[level].pointer(), "Keys")
             self.offsets[level], self.stride = vocabulary.offsets[level], vocabulary.stride
 
     def __dealloc__(self):
@@ -306,8 +197,9 @@ cdef class TextEncoder(Encoder):
             trait = trait_of(&self.alphabet, code)
             self.alphabet.letters[code] = trait & 0x7F if trait >> 24 == LETTER else 0
 
-    def encode(self, tuple texts not None, Draft draft not None, Py_ssize_t start, Py_ssize_t stop):
+    def encode(self, tuple texts not None, draft, Py_ssize_t start, Py_ssize_t stop):
         """Add these rows, which must all be str, to the draft."""
+        cdef Drafted* out = <Drafted*>PyCapsule_GetPointer(draft.pointer(), "Drafted")
         cdef Scratch scratch = self._borrow()
         cdef Py_ssize_t i, size
         try:
@@ -316,7 +208,7 @@ cdef class TextEncoder(Encoder):
                     self._cut(item_of(<PyObject*>texts, i), &scratch.tokens)
                     size = self._find_columns(&scratch)
                     tally(&scratch.tally, <int32_t*>scratch.columns.data, NULL, size)
-                    draft.add(&scratch.tally)
+                    add_row(out, &scratch.tally)
         finally:
             self._hand_back(&scratch)
 
@@ -345,8 +237,9 @@ cdef class NameEncoder(Encoder):
     def __cinit__(self, _lengths, _bits, _vocabulary, _weighting, _plain, fields, crosses):
         self.fields, self.crosses = fields, crosses
 
-    def encode(self, tuple rows not None, Draft draft not None, Py_ssize_t start, Py_ssize_t stop):
+    def encode(self, tuple rows not None, draft, Py_ssize_t start, Py_ssize_t stop):
         """Add these rows to the draft."""
+        cdef Drafted* out = <Drafted*>PyCapsule_GetPointer(draft.pointer(), "Drafted")
         cdef Scratch scratch = self._borrow()
         cdef Tokens* tokens = &scratch.tokens
         cdef int64_t[::1] bounds = np.zeros(min(stop - start, NAMES_A_TURN) + 1, np.int64)
@@ -365,7 +258,7 @@ cdef class NameEncoder(Encoder):
                             &scratch.tally, <int32_t*>scratch.columns.data + bounds[i],
                             <double*>tokens.values.data + bounds[i], bounds[i + 1] - bounds[i],
                         )
-                        draft.add(&scratch.tally)
+                        add_row(out, &scratch.tally)
         finally:
             self._hand_back(&scratch)
 

@@ -23,6 +23,15 @@ cdef struct Tally:
     Py_ssize_t size
 
 
+cdef struct Drafted:
+    Buffer sizes
+    Buffer columns
+    Buffer values
+    Py_ssize_t n_rows
+    Py_ssize_t n_columns
+    Py_ssize_t n_values
+
+
 cdef struct Weighting:
     bint is_binary
     bint is_tfidf
@@ -60,6 +69,24 @@ cdef inline int tally(
         sums[place] += values[i] if values else 1
         size += place == size
     out.size = size
+    return 0
+
+
+cdef inline int add_row(Drafted* out, const Tally* row) except -1 nogil:
+    cdef Py_ssize_t i, size = row.size, n = out.n_columns, listed = out.n_values
+    cdef int32_t* sizes = <int32_t*>reserve(&out.sizes, 4 * (out.n_rows + 1), 4 * out.n_rows)
+    cdef int32_t* columns = <int32_t*>reserve(&out.columns, 4 * (n + size), 4 * n) + n
+    cdef double* values = <double*>reserve(&out.values, 8 * (listed + size), 8 * listed)
+    cdef const int32_t* distinct = <const int32_t*>row.columns.data
+    cdef const double* sums = <const double*>row.values.data
+    cdef int32_t has_value
+    for i in range(size):
+        has_value = sums[i] != 1
+        columns[i] = distinct[i] | -has_value & HAS_VALUE
+        values[listed] = sums[i]
+        listed += has_value
+    sizes[out.n_rows] = size
+    out.n_rows, out.n_columns, out.n_values = out.n_rows + 1, n + size, listed
     return 0
 
 
