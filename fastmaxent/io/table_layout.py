@@ -80,11 +80,14 @@ class Layout:
     def fault(self) -> InputError | None:
         """Why DuckDB refused the file. Its own messages count rows, not lines."""
         if (record := self.ragged()) is not None:
-            cause = f"{len(record.cells)} cells, but the header on line {self.header.line} has "
-            cause += str(len(self.header.cells))
-            if any("\n" in cell for cell in record.cells):
+            size, width = len(record.cells), len(self.header.cells)
+            cause = f"{size} cell{'s' * (size > 1)}, but the header on line {self.header.line} "
+            cause += f"has {width}"
+            if not record.n_filled:
+                cause = "the line looks blank, but holds spaces or separators; delete it"
+            elif any("\n" in cell for cell in record.cells):
                 cause += "; is a quote left open?"
-            elif len(record.cells) > len(self.header.cells):
+            elif size > width:
                 cause += f"; a cell that holds {self.separator!r} needs double quotes"
             return InputError(self.name, record.line, cause)
         if self.quotes:

@@ -258,14 +258,14 @@ class _SeparatedFile(TableFile):
         return self._layout.separator == ";"
 
 
-def _read_csv(layout: Layout) -> str:
+def _read_csv(layout: Layout, null: str = "") -> str:
     quote = literal('"' if layout.quotes else "")
     end = layout.header.end or "\n"
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(layout.header.cells)))
     return f"""read_csv({literal(layout.path)}, auto_detect = false, columns = {{{columns}}},
         delim = '{layout.separator}', quote = {quote}, escape = {quote}, comment = '',
         skip = {layout.n_skipped}, header = true, max_line_size = {LONGEST_ROW},
-        new_line = {end!r}, compression = 'none', hive_partitioning = false)"""
+        new_line = {end!r}, nullstr = '{null}', compression = 'none', hive_partitioning = false)"""
 
 
 def _needs_quotes(database: Any, layout: Layout) -> bool:
@@ -274,8 +274,10 @@ def _needs_quotes(database: Any, layout: Layout) -> bool:
 
     if layout.multiline_head:
         return True
+    # DuckDB forgives surplus cells that are null, but an empty one may be due to a quoted tab.
+    plain = _read_csv(replace(layout, quotes=False), null="\a")
     try:
-        database.sql(f"SELECT count(*) FROM {_read_csv(replace(layout, quotes=False))}").fetchall()
+        database.sql(f"SELECT count(*) FROM {plain}").fetchall()
     except Error:
         return True
     return False

@@ -76,7 +76,8 @@ def test_a_name_is_only_a_name(tmp_path, name, compress):
     [
         ("a,b,c\n1,2\n3,4,5\n6,7,8\n", ":2: 2 cells, but the header on line 1 has 3"),
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", ":2: 3 cells, but the header on line 1 has 2"),
-        ('T\n\na,b\n"x\ny",2\n\n3,4\n5\n', ":8: 1 cells, but the header on line 3"),
+        ('T\n\na,b\n"x\ny",2\n\n3,4\n5\n', ":8: 1 cell, but the header on line 3"),
+        ("a,b\n1,2\n  \n3,4\n", ":3: the line looks blank"),
         ("a\tb\n1\t2\n3\t4\t5\n", ":3: 3 cells"),
         ('a,b\n1,2\n3,"x\n4,y\n', ":3: a quoted cell does not end"),
         ("a,b\n1,2\n3,4\r\n5,6\n", ":3: the line ends differently"),
@@ -130,6 +131,7 @@ def test_no_row_is_lost_to_a_comment_sign_or_a_quote():
     assert read("a,b\n#x,1\ny,2\n")["a"] == ["#x", "y"]
     texts = ['"Hi" she said', '"open', 'close"']
     assert read("n\ttext\n" + "".join(f"1\t{text}\n" for text in texts))["text"] == texts
+    assert read('a\tb\n"x\ty"\t\n') == {"a": ["x\ty"], "b": [None]}
     assert read('text\na;b\n"c,d"\ne\n') == {"text": ["a;b", "c,d", "e"]}
 
 
