@@ -24,23 +24,23 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Report:
     X = list(X) if isinstance(X, Iterator) else X  # it is read twice
     predicted, probabilities = model.predict(X), model.predict_proba(X)
     classes = model.classes if isinstance(model, Model) else model.classes_
-    return measured(classes, predicted, probabilities, y, sample_weight)
+    if not len(predicted) or y is None:
+        raise ValueError("Evaluation needs at least one row, and its label.")
+    places = {label: place for place, label in enumerate(label_tuple(classes))}
+    truth, chosen = _numbered(_label_array(y, len(predicted)), places), _numbered(predicted, places)
+    return measured(list(places), truth, chosen, probabilities, sample_weight)
 
 
 def measured(
-    classes: Array, predicted: Array, probabilities: Floats, y: Any, sample_weight: Any
+    labels: list[Any], truth: Integers, chosen: Integers, probabilities: Floats, sample_weight: Any
 ) -> Report:
-    """The report on predictions that have been made."""
-    n_rows = len(predicted)
-    if not n_rows or y is None:
-        raise ValueError("Evaluation needs at least one row, and its label.")
-    places = {label: place for place, label in enumerate(label_tuple(classes))}
-    truth, chosen = _numbered(_label_array(y, n_rows), places), _numbered(predicted, places)
-    labels, known = list(places), truth < len(classes)
+    """`truth` and `chosen` are places in `labels`, which start with the model's classes."""
+    n_rows, n_classes = probabilities.shape
+    known = truth < n_classes
     if not known.any():
         raise ValueError(
-            f"None of the labels, such as {labels[len(classes) :][:5]}, "
-            f"is among the model's classes, {labels[: len(classes)][:20]}."
+            f"None of the labels, such as {labels[n_classes:][:5]}, "
+            f"is among the model's classes, {labels[:n_classes][:20]}."
         )
     weights = _sample_weights(sample_weight, n_rows)
     if not weights.any():
@@ -55,7 +55,7 @@ def measured(
             n_rows=n_rows,
             log_loss=_log_loss(probabilities[scored, truth[scored]], weights[scored]),
             roc_auc=_roc_auc(truth[scored], probabilities, scored, weights[scored]),
-            unseen=labels[len(classes) :],
+            unseen=labels[n_classes:],
             **_decision_metrics(truth, chosen, weights, labels),
         )
 

@@ -1,5 +1,6 @@
 """What the estimator and the command share: the parameters, their defaults, a fit's record."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,7 +52,7 @@ class Parameters:
 
 
 def recorded_model(fit: Fit, estimator: str, parameters: Mapping[str, Any], **more: Any) -> Model:
-    """The fit's model, with its `training`."""
+    """The fit's model, with its `training`. `more` is recorded too, and must suit JSON."""
     facts = recorded(
         version=__version__,
         estimator=estimator,
@@ -60,6 +61,5 @@ def recorded_model(fit: Fit, estimator: str, parameters: Mapping[str, Any], **mo
         objective=fit.history[-1].objective,
         gap=fit.history[-1].gap,
         n_iter=len(fit.history),
-        **more,
     )
-    return replace(fit.model, facts=facts)
+    return replace(fit.model, facts=json.dumps(json.loads(facts) | more))

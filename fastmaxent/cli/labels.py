@@ -1,0 +1,100 @@
+"""Labels as files spell them, and the classes that they stand for."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from fastmaxent.cli.batch import Batch, objects
+from fastmaxent.core.spelling import MISSING, TRUTHS
+from fastmaxent.core.types import Array, Integers
+from fastmaxent.io.files import quoted
+from fastmaxent.model.decisions import label_tuple
+from fastmaxent.model.model import Model
+
+WHOLE = re.compile(r"([-+]?[0-9]{1,100})(\.0*|,00?)?")
+CODE = re.compile(r"[-+]?0[0-9]")  # the zeros of 007 are part of its name
+FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?")
+
+
+def learned(batch: Batch, declared: bool) -> tuple[Array, dict[str, str]]:
+    """Each row's class, and the file's spelling of each class that Python spells otherwise.
+
+    If all are whole numbers, or all true or false, the classes are that too, and sort as such.
+    Unless the format `declared` them to be labels, other numbers suggest a wrong target.
+    """
+    assert batch.labels is not None
+    if batch.labels.dtype.kind == "i":
+        return batch.labels, {}
+    spellings, places = _distinct(batch)
+    meanings = [text if CODE.match(text) else _meaning(text) for text in spellings]
+    words = [place for place, meaning in enumerate(meanings) if isinstance(meaning, str)]
+    odd = (FRACTION.fullmatch(spellings[at]) or spellings[at].lower() in MISSING for at in words)
+    if words and not declared and all(odd):
+        cause = f"the label {quoted(spellings[words[0]])} is no class: among numbers, each is whole"
+        raise batch.error(int(np.argmax(places == words[0])), cause)
+    first: dict[Any, str] = {}
+    names = [first.setdefault(*pair) for pair in zip(meanings, spellings, strict=True)]
+    if words:
+        return objects(names)[places], {}
+    classes = np.array(meanings)
+    classes = classes if classes.dtype.kind in "bi" else objects(meanings)
+    pairs = zip(map(str, classes.tolist()), names, strict=True)
+    return classes[places], {plain: name for plain, name in pairs if plain != name}
+
+
+class Matcher:
+    """Finds a label among a model's classes: the one spelled so, or else one that means the same.
+
+    `labels` are the classes, and then the labels that were found to be none of them.
+    """
+
+    def __init__(self, classes: Array) -> None:
+        self.labels = list(label_tuple(classes))
+        names = list(enumerate(map(_spelled, self.labels)))
+        self._by_spelling = {name: place for place, name in names}
+        self._by_meaning = {_meaning(name.strip()): place for place, name in reversed(names)}
+
+    def place(self, text: str) -> int:
+        meaning = _meaning(text)
+        if meaning not in self._by_meaning:
+            self._by_meaning[meaning] = len(self.labels)
+            self.labels.append(text if isinstance(self.labels[0], str) else meaning)
+        return self._by_spelling.get(text, self._by_meaning[meaning])
+
+    def places(self, batch: Batch) -> Integers:
+        spellings, places = _distinct(batch)
+        return np.array(list(map(self.place, spellings)))[places]
+
+
+def class_names(model: Model) -> list[str]:
+    """The classes, as the training data spelled them."""
+    spellings = model.training.get("data", {}).get("labels", {})
+    return [spellings.get(name, name) for name in map(_spelled, label_tuple(model.classes))]
+
+
+def _spelled(label: Any) -> str:
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+def _meaning(text: str) -> Any:
+    if whole := WHOLE.fullmatch(text):
+        return int(whole[1])
+    return bool(TRUTHS[text.lower()]) if text.lower() in TRUTHS else text
+
+
+def _distinct(batch: Batch) -> tuple[list[str], Integers]:
+    """The distinct labels as text without stray spaces, and each row's place among them."""
+    assert batch.labels is not None
+    labels = batch.labels.tolist()
+    if not set(map(type, labels)).isdisjoint((list, dict)):
+        row = next(row for row, label in enumerate(labels) if isinstance(label, list | dict))
+        raise batch.error(row, f"a row has one label, not {quoted(str(labels[row]))}")
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    spellings = [
+        str(label).lower() if isinstance(label, bool) else str(label).strip() for label in places
+    ]
+    for label, text in zip(places, spellings, strict=True):
+        if label is None or label != label or not text:
+            raise batch.error(labels.index(label), "the row has no label")
+    return spellings, np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))

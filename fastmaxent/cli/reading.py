@@ -1,0 +1,213 @@
+"""Files of every format, as batches of rows."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from fastmaxent.cli import formats
+from fastmaxent.cli.batch import Batch, at_lines, objects
+from fastmaxent.core.table import Table
+from fastmaxent.core.types import Floats
+from fastmaxent.io.files import InputError, OnRead, Source, name_of, quoted
+
+DEFAULT_TARGET, DEFAULT_TEXT = "label", "text"
+CHUNK_ROWS = 2**14
+CHUNK_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read. A column is also a field of JSON Lines."""
+
+    format: str | None  # a value of FORMATS; None: each file's own
+    usual_format: str | None  # if a file does not show its own
+    n_threads: int
+    target: str | None
+    weight: str | None
+    zero_based: bool
+    labelled: bool = True
+    whole: bool = False  # for training, whose memory need not be bounded
+    n_features: int | None = None  # of svmlight rows
+    columns: Sequence[str] | None = None  # the features; None: all that have no other role
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    types: dict[str, bool] = field(default_factory=dict)  # whether a column holds numbers
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that are not features."""
+        return [name for name in (self.target, self.weight, *self.ignore) if name is not None]
+
+
+class DataFile:
+    """A file's batches, none of them empty. Their errors can be placed until `stack` closes."""
+
+    def __init__(self, path: str, request: Request, stack: ExitStack, on_read: OnRead) -> None:
+        self.name, self.request, self.stack = name_of(path), request, stack
+        self.source: Source = path
+        self.unseen = set(request.ignore if request.whole else ())  # columns that it has not shown
+        self.on_read: OnRead | None = on_read
+        if path != "-":
+            os.stat(path)  # a missing file is reported before its format is asked for
+        self.format = request.format or formats.by_extension(path) or self._found(path, on_read)
+        if self.format in ("svmlight", "fasttext"):
+            for name in (*request.keep, *filter(None, [request.weight])):
+                raise self.error(f"{self.format} data has no columns, such as {quoted(name)}")
+
+    def __iter__(self) -> Iterator[Batch]:
+        readers: dict[str, Callable[[], Iterator[Batch]]] = {
+            "svmlight": self._svmlight,
+            "fasttext": self._fasttext,
+            "jsonl": self._jsonl,
+            "table": self._table,
+        }
+        return map(_checked, filter(len, readers[self.format]()))
+
+    def error(self, cause: str) -> InputError:
+        return InputError(self.name, None, cause)
+
+    def _found(self, path: str, on_read: OnRead) -> str:
+        line, self.source = formats.first_line(path, self.stack, on_read)
+        self.on_read = on_read if self.source is path else None
+        request = self.request
+        columns = {*request.roles, *request.keep, *request.types, *(request.columns or ())}
+        found = formats.by_first_line(line, columns) or request.usual_format
+        if found is None and line:
+            choices = "|".join(formats.FORMATS)
+            raise self.error(
+                f"neither its name nor {quoted(line)} shows its format; give --format {choices}"
+            )
+        return found or "svmlight"  # whose reader passes over blank lines and comments
+
+    def _svmlight(self) -> Iterator[Batch]:
+        from fastmaxent.io.svmlight import Settings, read_batches
+
+        request = self.request
+        settings = Settings(
+            n_features=request.n_features,
+            drops_columns=request.n_features is not None,
+            zero_based=request.zero_based,
+            labelled=request.labelled,
+        )
+        for chunk in read_batches(
+            self.source,
+            settings,
+            chunk_rows=None if request.whole else CHUNK_ROWS,
+            n_threads=request.n_threads,
+            on_read=self.on_read,
+        ):
+            yield Batch(chunk.rows, at_lines(self.name, chunk.lines), chunk.labels)
+
+    def _fasttext(self) -> Iterator[Batch]:
+        from fastmaxent.io.fasttext import read_fasttext
+
+        for first_line, labels, texts in read_fasttext(self.source, self.on_read):
+            lines: Sequence[int] = range(first_line, first_line + len(texts))
+            if not self.request.labelled:  # a blank line is then an empty text
+                yield Batch(texts, at_lines(self.name, lines))
+                continue
+            if None in labels:
+                filled = list(map(any, zip(labels, texts, strict=True)))
+                lines, labels = list(compress(lines, filled)), list(compress(labels, filled))
+                texts = list(compress(texts, filled))
+            if None in labels:
+                raise InputError(self.name, lines[labels.index(None)], "the line has no __label__")
+            yield Batch(texts, at_lines(self.name, lines), objects(labels))
+
+    def _jsonl(self) -> Iterator[Batch]:
+        from fastmaxent.io.jsonl import read_jsonl
+
+        request = self.request
+        for lines, records in read_jsonl(self.source, self.on_read):
+            if self.unseen:
+                self.unseen.difference_update(*records)
+            batch = Batch(records, at_lines(self.name, lines))
+            kept = [_as_text(_field(batch, name)) for name in request.keep]
+            if request.labelled:
+                labels = _field(batch, request.target, "; name the labels' field with --target")
+                batch = replace(batch, labels=objects(labels))
+            if request.weight is not None:
+                batch = replace(batch, weights=_numbers(batch, _field(batch, request.weight)))
+            for name in request.roles:
+                list(map(dict.pop, records, repeat(name), repeat(None)))
+            yield replace(batch, kept=kept)
+
+    def _table(self) -> Iterator[Batch]:
+        from fastmaxent.io.tables import open_table
+
+        request = self.request
+        file = self.stack.enter_context(open_table(self.source, request.n_threads, self.on_read))
+        columns = request.columns
+        if columns is None:
+            columns = [name for name in file.names if name not in request.roles]
+        text = [name for name, is_number in request.types.items() if not is_number]
+        self.unseen.difference_update(file.names)
+        numbers = [name for name, is_number in request.types.items() if is_number]
+        target = [request.target] if request.labelled and request.target is not None else []
+        if target == [DEFAULT_TARGET] and DEFAULT_TARGET not in file.names:
+            listed = ", ".join(map(quoted, file.names[:20]))
+            raise self.error(f"give --target, the column of the labels, from among {listed}")
+        weight = [] if request.weight is None else [request.weight]
+        wanted, text, numbers = [*columns, *target, *weight], text + target, numbers + weight
+        if not columns:
+            raise self.error("no column is left for the features")
+        size = min(CHUNK_ROWS, CHUNK_CELLS // len(wanted) + 1)
+        if request.whole:
+            tables = iter([file.read(wanted, text=text, numbers=numbers)])
+        else:
+            tables = file.chunks(wanted, text=text, numbers=numbers, chunk_rows=size)
+        # These are read apart, since a feature that is kept is wanted as its text too.
+        copies = file.chunks(request.keep, text=request.keep, chunk_rows=size)
+        start = 0
+        for table in tables:
+            copy = next(copies) if request.keep else table
+            yield Batch(
+                Table({name: table[name] for name in columns}),
+                lambda row, cause, start=start: file.error(start + row, cause),  # type: ignore[misc]
+                table[target[0]] if target else None,
+                table[weight[0]] if weight else None,
+                [copy[name].tolist() for name in request.keep],
+            )
+            start += len(table)
+
+
+def field_table(records: list[dict[str, Any]], names: Sequence[str]) -> Table:
+    """A field that a record lacks is a missing value."""
+    return Table({name: objects(list(map(dict.get, records, repeat(name)))) for name in names})
+
+
+def _field(batch: Batch, name: Any, cure: str = "") -> list[Any]:
+    try:
+        return list(map(dict.__getitem__, batch.X, repeat(name)))
+    except KeyError:
+        row = next(row for row, record in enumerate(batch.X) if name not in record)
+        raise batch.error(row, f"the object has no field {quoted(name)}{cure}") from None
+
+
+def _as_text(values: list[Any]) -> list[str | None]:
+    types = set(map(type, values))
+    if types <= {str, int, float}:
+        return list(map(str, values))
+    return [v if isinstance(v, str | None) else json.dumps(v, ensure_ascii=False) for v in values]
+
+
+def _numbers(batch: Batch, values: list[Any]) -> Floats:
+    if not set(map(type, values)) <= {int, float}:
+        row = next(row for row, value in enumerate(values) if type(value) not in (int, float))
+        raise batch.error(row, f"the weight {quoted(json.dumps(values[row]))} is not a number")
+    return np.array(values, np.float64)
+
+
+def _checked(batch: Batch) -> Batch:
+    weights = batch.weights
+    if weights is not None and (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        weight = weights[row := int(bad.argmax())]
+        cause = f"the weight {weight} is negative or infinite"
+        raise batch.error(row, "the row has no weight" if np.isnan(weight) else cause)
+    return batch

@@ -1,0 +1,143 @@
+"""Files as the input of a given model, and its answers, in pieces of bounded size."""
+
+from argparse import Namespace
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmaxent.cli.arguments import request_of
+from fastmaxent.cli.batch import Batch
+from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, field_table
+from fastmaxent.cli.terminal import reading_progress
+from fastmaxent.core.csr import Rows
+from fastmaxent.core.table import Table
+from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.io.files import quoted
+from fastmaxent.model.model import Model
+
+PIECE_SCORES = 2**18
+# For each kind of input: its name, and the formats that can hold it.
+INPUTS = {
+    "matrix": ("numbers", ("svmlight", "table", "jsonl")),
+    "text": ("texts", ("fasttext", "table", "jsonl")),
+    "named": ("named features", ("jsonl", "fasttext")),
+    "table": ("named columns", ("table", "jsonl")),
+}
+
+
+class Answers(NamedTuple):
+    rows: slice  # of their batch
+    chosen: Integers  # places among the classes
+    probabilities: Floats | None
+
+
+class Scorer:
+    def __init__(self, model: Model, arguments: Namespace, **wanted: Any) -> None:
+        """`wanted` are fields of the Request."""
+        self.model = replace(model, classes=np.arange(len(model.classes)))  # predicts places
+        self.kind = "matrix" if model.features is None else model.features.kind
+        self.remembered = model.training.get("data", {})
+        self.paths = arguments.data
+        self.request = replace(self._request(arguments), **wanted)
+
+    def batches(self, progress: bool = True) -> Generator[Batch, None, None]:
+        """Each can place its errors until the next is asked for."""
+        with reading_progress(self.paths, progress) as on_read:
+            for path in self.paths:
+                with ExitStack() as stack:
+                    file = DataFile(path, self.request, stack, on_read)
+                    self._check_format(file)
+                    for batch in file:
+                        with batch.placing_errors():
+                            X = self._matrix(batch, file)
+                        yield replace(batch, X=X)
+
+    def answers(self, batch: Batch, probabilities: bool) -> Iterator[Answers]:
+        step, n_jobs = PIECE_SCORES // len(self.model.classes) + 1, self.request.n_threads
+        for start in range(0, len(batch), step):
+            rows = slice(start, min(start + step, len(batch)))
+            X = _sliced(batch.X, rows)
+            with batch.placing_errors(start):
+                chosen = self.model.predict(X, n_jobs)
+            yield Answers(
+                rows, chosen, self.model.predict_proba(X, n_jobs) if probabilities else None
+            )
+
+    def _request(self, arguments: Namespace) -> Request:
+        model, remembered = self.model, self.remembered
+        request = request_of(arguments, remembered)
+        ignore = [*request.ignore, *remembered.get("ignore", ())]
+        request = replace(request, ignore=ignore, n_features=model.n_features)
+        if len(arguments.text) > (self.kind == "text"):
+            raise ValueError("--text names one column, for a model that was trained on texts alone")
+        if self.kind == "text":
+            column = (arguments.text or remembered.get("text") or [DEFAULT_TEXT])[0]
+            usual = "table" if arguments.text else request.usual_format or "fasttext"
+            return replace(request, types={column: False}, columns=[column], usual_format=usual)
+        if self.kind == "named":
+            return replace(request, usual_format="jsonl")
+        if self.kind == "table":
+            features: Any = model.features
+            types = dict.fromkeys(features.input_names, False)
+            types |= dict.fromkeys(features.number_names, True)
+        elif model.feature_names is not None:
+            types = dict.fromkeys(model.feature_names.tolist(), True)
+        else:
+            return request
+        return replace(request, types=types, columns=list(types), usual_format="table")
+
+    def _check_format(self, file: DataFile) -> None:
+        what, formats = INPUTS[self.kind]
+        if self.remembered and self.kind == "named":
+            formats = formats[:1]  # only Python trains on lists of names, which lines can hold
+        if file.format not in formats:
+            wanted = " or ".join(formats).replace("table", "csv, tsv, parquet")
+            raise file.error(f"this is {file.format} data, but the model takes {what}: {wanted}")
+
+    def _matrix(self, batch: Batch, file: DataFile) -> Rows | Array:
+        X, columns, features = batch.X, self.request.columns, self.model.features
+        if file.format == "jsonl" and self.kind != "named":
+            X = self._fields(batch)
+        if features is None:
+            return X if isinstance(X, Rows) else self._dense(X, file)
+        if self.kind == "text" and isinstance(X, Table):
+            X = X[columns[0]]  # type: ignore[index]
+        elif self.kind == "named" and file.format == "fasttext":
+            X = list(map(str.split, X))
+        return features.rows(X, self.request.n_threads)
+
+    def _fields(self, batch: Batch) -> Table:
+        request = self.request
+        if request.columns is None:  # the first object orders them, for good
+            names = [name for name in batch.X[0] if name not in request.keep]
+            self.request = request = replace(request, columns=names)
+        assert request.columns is not None
+        if any(lacking := list(map(set(request.columns).isdisjoint, batch.X))):
+            names = list(map(quoted, request.columns[:20]))
+            cause = f"the object has none of the model's fields: {', '.join(names)}"
+            raise batch.error(lacking.index(True), cause + "; see --text" * (self.kind == "text"))
+        return field_table(batch.X, request.columns)
+
+    def _dense(self, table: Table, file: DataFile) -> Array:
+        """Without names, the model's columns are the file's, in their order."""
+        from fastmaxent.features.table_columns import columns_of
+
+        names = self.request.columns or [n for n in table.columns if n not in self.request.keep]
+        if len(names) != self.model.n_features:
+            raise file.error(
+                f"the model takes {self.model.n_features:,} columns in order, but there are "
+                f"{len(names):,}; name the others with --target or --ignore"
+            )
+        return np.column_stack([column.numbers() for column in columns_of(table, names)])
+
+
+def _sliced(X: Rows | Array, rows: slice) -> Rows | Array:
+    if not isinstance(X, Rows):
+        return X[rows]
+    bounds = X.indptr[rows.start : rows.stop + 1]
+    entries = slice(bounds[0], bounds[-1])
+    shape = len(bounds) - 1, X.shape[1]
+    return Rows(bounds - bounds[0], X.indices[entries], X.data[entries], shape)

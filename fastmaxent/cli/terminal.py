@@ -1,0 +1,51 @@
+"""Messages and progress, on standard error."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fastmaxent.analysis.display import printable
+
+PATIENCE = 0.5  # seconds; shorter work shows nothing, and is spared the import of tqdm
+
+
+def say(message: str) -> None:
+    print(f"fastmaxent: {printable(message)}", file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """A result, on standard output, whatever its encoding can hold."""
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def is_watched() -> bool:
+    return sys.stderr.isatty()
+
+
+@contextmanager
+def reading_progress(paths: Sequence[str], wanted: bool = True) -> Iterator[Callable[[int], None]]:
+    """A function to tell of each read's size. The bar is gone when the block ends."""
+    wanted = wanted and is_watched()
+    began, done = time.monotonic(), 0
+    bar: Any = None
+
+    def advance(size: int) -> None:
+        nonlocal bar, done
+        done += size
+        if bar is not None:
+            bar.update(size)
+        elif wanted and time.monotonic() - began >= PATIENCE:
+            from tqdm import tqdm
+
+            total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+            bar = tqdm(None, "reading", total, False, initial=done, unit="B", unit_scale=True)
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()
