@@ -131,7 +131,7 @@ class Scorer:
                 f"the model takes {self.model.n_features:,} columns in order, but there are "
                 f"{len(names):,}; name the others with --target or --ignore"
             )
-        return np.column_stack([column.numbers() for column in columns_of(table, names)])
+        return np.column_stack([column.numbers for column in columns_of(table, names)])
 
 
 def _sliced(X: Rows | Array, rows: slice) -> Rows | Array:

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastmaxent.core import kernels
-from fastmaxent.io.files import InputError, OnRead, Source, line_blocks, name_of, quoted
+from fastmaxent.io.files import (
+    BLOCK_SIZE,
+    InputError,
+    OnRead,
+    Source,
+    lines_in_place,
+    name_of,
+    quoted,
+)
 
 
 class Texts(NamedTuple):
@@ -17,10 +25,10 @@ class Texts(NamedTuple):
 
 def read_fasttext(source: Source, on_read: OnRead | None = None) -> Iterator[Texts]:
     """The file, a block at a time."""
-    for first_line, block in line_blocks(source, on_read=on_read):
+    for first_line, block, size in lines_in_place(source, BLOCK_SIZE, on_read):
         chunk = Texts(first_line, [], [])
         try:
-            kernels.labelled.part_lines(block, chunk.labels, chunk.texts)
+            kernels.labelled.part_lines(block, size, chunk.labels, chunk.texts)
         except UnicodeDecodeError:
             line = first_line + len(chunk.texts)
             raise InputError(name_of(source), line, "the text is not UTF-8") from None

@@ -7,13 +7,13 @@ cdef const char* PREFIX = b"__label__"
 cdef Py_ssize_t PREFIX_SIZE = 9
 
 
-def part_lines(bytes block not None, list labels not None, list texts not None):
-    """Appends an item to each list for every line that ends in a newline.
+def part_lines(bytearray block not None, Py_ssize_t size, list labels not None, list texts not None):
+    """Appends an item to each list for every line that ends within `size` bytes.
 
     A line without a label gets None, and several labels are joined by spaces.
     """
     cdef const char* line = block
-    cdef const char* end = line + len(block)
+    cdef const char* end = line + min(size, len(block))
     cdef const char* newline = <const char*> memchr(line, c'\n', end - line)
     while newline:
         _part(line, newline, labels, texts)
