@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -67,6 +68,17 @@ class Matcher:
         return np.array(list(map(self.place, spellings)))[places]
 
 
+def lookalikes(classes: Array) -> tuple[str, str] | None:
+    """Two classes that were likely meant as one, such as ham and Ham."""
+    first: dict[str, str] = {}
+    for name in map(str, classes.tolist()):
+        if (
+            other := first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        ) != name:
+            return other, name
+    return None
+
+
 def class_names(model: Model) -> list[str]:
     """The classes, as the training data spelled them."""
     spellings = model.training.get("data", {}).get("labels", {})
@@ -80,7 +92,7 @@ def _spelled(label: Any) -> str:
 def _meaning(text: str) -> Any:
     if whole := WHOLE.fullmatch(text):
         return int(whole[1])
-    return bool(TRUTHS[text.lower()]) if text.lower() in TRUTHS else text
+    return bool(TRUTHS[text.lower()]) if text.lower() in TRUTHS else normalize("NFC", text)
 
 
 def _distinct(batch: Batch) -> tuple[list[str], Integers]:

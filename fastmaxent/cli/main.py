@@ -20,6 +20,7 @@ COMMANDS = {
     "inspect": "Show how a model was trained, and its strongest features.",
 }
 FAILED, MISUSED, SIGNALLED = 1, 2, 128
+GRACE = 2  # seconds
 
 
 class Parser(argparse.ArgumentParser):
@@ -66,8 +67,13 @@ def _parser(argv: Sequence[str]) -> Parser:
 def _prepare_process() -> None:
     # A fit holds BLAS to one thread, and the idle ones would spin on our cores as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Unwinding removes temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
+    signal.signal(signal.SIGTERM, _terminate)
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    """Unwinds, which removes temporary files."""
+    signal.alarm(GRACE)  # a compiled module that is being imported can swallow the exception
+    sys.exit(SIGNALLED + number)
 
 
 def _settle_stdout() -> None:

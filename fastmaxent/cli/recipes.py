@@ -6,6 +6,7 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
+from fastmaxent.cli.batch import Batch
 from fastmaxent.cli.reading import DEFAULT_TEXT, field_table
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.machine import require_memory
@@ -38,9 +39,10 @@ def check(arguments: Namespace) -> None:
         _recipe("named" if "crosses" in given else "text", given)
 
 
-def chosen(arguments: Namespace, X: Any) -> tuple[Recipe | None, Any, list[str]]:
+def chosen(arguments: Namespace, batch: Batch) -> tuple[Recipe | None, Any, list[str]]:
     """The recipe, X as it takes it, and the columns of free text."""
     given, text, categorical = _given(arguments), arguments.text, arguments.categorical
+    X = batch.X
     if isinstance(X, Rows):
         _refuse(given, "svmlight data")
         return None, X, []
@@ -49,6 +51,7 @@ def chosen(arguments: Namespace, X: Any) -> tuple[Recipe | None, Any, list[str]]
     text = list(dict.fromkeys(text)) or [n for n in _prose_columns(X) if n not in categorical]
     if isinstance(X, list):
         if not text and not categorical:
+            _check_numbers(batch)
             return _recipe("named", given), X, []
         X = _fields(X, [*text, *categorical])
     if len(text) == 1 and list(X.columns) == text and not categorical:
@@ -73,6 +76,20 @@ def _prose_columns(X: Table | list[dict[str, Any]]) -> list[str]:
         )
 
     return [name for name, column in sample.items() if column.dtype == object and is_prose(name)]
+
+
+def _check_numbers(batch: Batch) -> None:
+    """Refuses a string in a field of numbers, which would become a category."""
+    records = batch.X
+    types = map(type, chain.from_iterable(map(dict.values, records)))
+    seen = set(zip(chain.from_iterable(records), types, strict=True))
+    for name in sorted(name for name, kind in seen if kind is str):
+        if not seen.isdisjoint([(name, int), (name, float)]):
+            row = next(row for row, item in enumerate(records) if isinstance(item.get(name), str))
+            cause = (
+                f"{quoted(records[row][name])} in field {quoted(name)} is a string among numbers"
+            )
+            raise batch.error(row, f"{cause}; write a number or null, or give --categorical")
 
 
 def _fields(records: list[dict[str, Any]], named: list[str]) -> Table:

@@ -9,7 +9,7 @@ from fastmaxent.analysis.display import printable
 from fastmaxent.cli import recipes
 from fastmaxent.cli.arguments import COLUMNS, add_data_arguments, request_of
 from fastmaxent.cli.batch import objects
-from fastmaxent.cli.labels import Matcher, learned
+from fastmaxent.cli.labels import Matcher, learned, lookalikes
 from fastmaxent.cli.outputs import check_output
 from fastmaxent.cli.terminal import is_watched, say, show
 from fastmaxent.cli.training_data import read_all
@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> None:
         request = request_of(arguments, remembered={})
         batch, file_format = read_all(arguments, request, stack)
         y, spellings = learned(batch, declared=file_format == "fasttext")
-        recipe, X, text = recipes.chosen(arguments, batch.X)
+        recipe, X, text = recipes.chosen(arguments, batch)
         class_weight = class_weights and _by_class(class_weights, y)
         options = replace(options, class_weight=class_weight, verbose=is_watched())
         with batch.placing_errors():
@@ -86,6 +86,8 @@ def run(arguments: Namespace) -> None:
     gap = result.history[-1].gap
     if result.status in WARNINGS:
         say(f"warning: {WARNINGS[result.status].format(gap=gap)}")
+    if pair := lookalikes(model.classes):
+        say(f"warning: the labels {pair[0]!r} and {pair[1]!r} look alike, but are two classes")
     size = f"{len(y):,} rows, {model.n_features:,} features, {len(model.classes):,} classes"
     note = f"; read as text: {', '.join(text)}" if text and not arguments.text else ""
     show(printable(f"{arguments.output}: {size}, gap {gap:.1e}{note}"))

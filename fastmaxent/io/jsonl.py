@@ -40,7 +40,7 @@ def _alone(text: bytes, name: str, line: int) -> dict[str, Any]:
     except UnicodeDecodeError:
         cause = "the text is not UTF-8"
     except json.JSONDecodeError as error:
-        place = quoted(rest) if (rest := error.doc[error.pos :]) else "its end"
+        place = quoted(rest) if (rest := error.doc[error.pos :]) else f"the end of {quoted(text)}"
         cause = f"the line is not one JSON object: {error.msg.removesuffix(' at')} at {place}"
     except (ValueError, RecursionError) as error:
         cause = f"the line cannot be read as JSON: {error}"

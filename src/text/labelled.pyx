@@ -7,7 +7,9 @@ cdef const char* PREFIX = b"__label__"
 cdef Py_ssize_t PREFIX_SIZE = 9
 
 
-def part_lines(bytearray block not None, Py_ssize_t size, list labels not None, list texts not None):
+def part_lines(
+    bytearray block not None, Py_ssize_t size, list labels not None, list texts not None
+):
     """Appends an item to each list for every line that ends within `size` bytes.
 
     A line without a label gets None, and several labels are joined by spaces.
@@ -24,7 +26,7 @@ def part_lines(bytearray block not None, Py_ssize_t size, list labels not None, 
 cdef int _part(const char* start, const char* stop, list labels, list texts) except -1:
     cdef const char* word = _next_label(start, stop)
     cdef str label = None, text = ""
-    cdef list names = None, pieces = None
+    cdef list names, pieces, words
     if word == stop:
         text = _stripped(start, stop)
     else:
@@ -37,7 +39,9 @@ cdef int _part(const char* start, const char* stop, list labels, list texts) exc
             start = word = word + PREFIX_SIZE
             while start < stop and not _is_space(start[0]):
                 start += 1
-            names.append(_stripped(word, start))
+            words = _stripped(word, start).split() or [""]  # Unicode has other spaces
+            names.append(words[0])
+            pieces += words[1:]
             word = _next_label(start, stop)
         label, text = " ".join(names), " ".join(pieces)  # joining one string does not copy it
     labels.append(label)

@@ -23,6 +23,7 @@ FILES = {
     "unlabelled.jsonl": '{"a": 1, "label": 0}\n{"a": 2}\n',
     "codes.jsonl": '{"text": "one", "zip": "1", "label": 0}\n{"zip": "2", "label": 1}\n',
     "gap.csv": "a,b,c\n1,2,3\n1,,3\n",
+    "typo.jsonl": '{"a": 1, "label": 0}\n{"a": "3O", "label": 1}\n',
     "empty": "",
 }
 
@@ -56,6 +57,7 @@ FILES = {
             "codes.jsonl",
             "Column 'zip' has whole numbers as text. If the column holds categories, g",
         ),
+        ("typo.jsonl", "typo.jsonl:2: '3O' in field 'a' is a string among numbers"),
         ("absent -C 0", "C must be a positive number"),
         ("absent --ngrams 0", "ngrams must be"),
         ("absent --l1", "unrecognized arguments: --l1"),

@@ -57,3 +57,9 @@ def test_a_model_of_python_finds_its_labels(run, classes):
 def test_what_is_no_label_is_refused(run, label, cause):
     samples.table("data.jsonl", x=[1, 2, 3], label=[0, 1, label])
     assert run("train data.jsonl -o m").error.startswith(f"data.jsonl:3: {cause}")
+
+
+def test_labels_that_look_alike(run):
+    samples.fasttext("data", ["caf\xe9", "cafe\u0301", "Caf\xe9"])
+    assert "'Caf\xe9' and 'caf\xe9' look alike" in run("train data -o m").err
+    assert fm.load("m").classes.tolist() == ["Caf\xe9", "caf\xe9"]

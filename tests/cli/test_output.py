@@ -101,15 +101,16 @@ def test_a_stream_is_answered_as_it_comes_and_ends_quietly(run, start, stop):
     samples.fasttext("data")
     run("train data -o m")
     with start("predict m -") as process:
-        process.stdin.write(b"win cash\n")
-        process.stdin.flush()
-        assert [process.stdout.readline() for _ in range(2)] == [b"prediction\n", b"spam\n"]
+        for answer in b"prediction\nspam\n", b"spam\n":
+            process.stdin.write(b"win cash\n")
+            process.stdin.flush()
+            assert process.stdout.read(len(answer)) == answer
         if stop:
             process.send_signal(stop)
         else:
             process.stdout.close()
             process.stdin.write(b"tea\n")
-            process.stdin.close()
+        process.stdin.close()
         assert (process.wait(), process.stderr.read()) == (128 + stop if stop else 0, b"")
 
 

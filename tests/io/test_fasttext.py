@@ -27,6 +27,10 @@ def test_agrees_with_splitting_into_words():
     assert [(label, text.split()) for label, text in read(data)] == expected
 
 
+def test_any_space_ends_a_label():
+    assert read("__label__a\xa0b\u3000c d".encode()) == [("a", "b c d")]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
