@@ -61,12 +61,18 @@ def _features(model: Model) -> dict[str, Any]:
 
 
 def _settings(features: FeatureMap) -> dict[str, Any]:
-    return {"kind": features.kind, **features.state().settings}
+    settings, _, parts = features.state()
+    inner = {"parts": list(map(_settings, parts))} if parts else {}
+    return {"kind": features.kind, **settings, **inner}
 
 
 def _outline(facts: dict[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
     """The facts that are set, with those within another indented."""
     for name, fact in facts.items():
+        if isinstance(fact, list) and name == "fields":  # of a table
+            fact = {field["name"]: field["kind"] for field in fact}
+        elif isinstance(fact, list) and name == "parts":  # its texts all have the same settings
+            name, fact = "texts", next((part for part in fact if part["kind"] == "text"), None)
         if isinstance(fact, dict):
             if inner := list(_outline(fact, indent + "  ")):
                 yield from [(indent + name, ""), *inner]

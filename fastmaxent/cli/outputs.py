@@ -35,7 +35,8 @@ def check_stdout(inputs: Iterable[str]) -> None:
 @contextmanager
 def writing(path: str, inputs: Iterable[str]) -> Iterator[BinaryIO]:
     """Standard output for "-"; otherwise a file that takes its name once it is whole."""
-    if path == "-":
+    named, stdout = _status(path, sys.stdout), _status("-", sys.stdout)
+    if path == "-" or (named and stdout and os.path.samestat(named, stdout)):  # /dev/stdout
         check_stdout(inputs)
         yield sys.stdout.buffer
     elif os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe

@@ -134,7 +134,7 @@ class DataFile:
                 batch = replace(batch, labels=objects(labels))
             if request.weight is not None:
                 batch = replace(batch, weights=_numbers(batch, _field(batch, request.weight)))
-            for name in request.roles:
+            for name in set(request.roles).difference(request.columns or ()):
                 list(map(dict.pop, records, repeat(name), repeat(None)))
             yield replace(batch, kept=kept)
 

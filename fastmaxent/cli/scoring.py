@@ -41,7 +41,10 @@ class Scorer:
         self.kind = "matrix" if model.features is None else model.features.kind
         self.remembered = model.training.get("data", {})
         self.paths = arguments.data
-        self.request = replace(self._request(arguments), **wanted)
+        request = replace(request_of(arguments, self.remembered), **wanted)
+        self.request = request = self._suited(request, arguments)
+        if request.labelled and request.target in (request.columns or ()):
+            raise ValueError(f"{request.target!r} is a feature; name the labels with --target")
 
     def batches(self, progress: bool = True) -> Generator[Batch, None, None]:
         """Each can place its errors until the next is asked for."""
@@ -66,9 +69,9 @@ class Scorer:
                 rows, chosen, self.model.predict_proba(X, n_jobs) if probabilities else None
             )
 
-    def _request(self, arguments: Namespace) -> Request:
+    def _suited(self, request: Request, arguments: Namespace) -> Request:
         model, remembered = self.model, self.remembered
-        request = request_of(arguments, remembered)
+        features: Any = model.features
         ignore = [*request.ignore, *remembered.get("ignore", ())]
         request = replace(request, ignore=ignore, n_features=model.n_features)
         if len(arguments.text) > (self.kind == "text"):
@@ -78,15 +81,18 @@ class Scorer:
             usual = "table" if arguments.text else request.usual_format or "fasttext"
             return replace(request, types={column: False}, columns=[column], usual_format=usual)
         if self.kind == "named":
-            return replace(request, usual_format="jsonl")
+            # In a model from Python, "label" may be a feature. If not, a vocabulary passes it over.
+            is_hashed = features.recipe.hash_bits is not None
+            has_target = request.labelled or remembered or arguments.target or is_hashed
+            target = request.target if has_target else None
+            return replace(request, target=target, usual_format="jsonl")
         if self.kind == "table":
-            features: Any = model.features
             types = dict.fromkeys(features.input_names, False)
             types |= dict.fromkeys(features.number_names, True)
         elif model.feature_names is not None:
             types = dict.fromkeys(model.feature_names.tolist(), True)
         else:
-            return request
+            return replace(request, ignore=[*ignore, *request.keep])
         return replace(request, types=types, columns=list(types), usual_format="table")
 
     def _check_format(self, file: DataFile) -> None:
@@ -112,8 +118,7 @@ class Scorer:
     def _fields(self, batch: Batch) -> Table:
         request = self.request
         if request.columns is None:  # the first object orders them, for good
-            names = [name for name in batch.X[0] if name not in request.keep]
-            self.request = request = replace(request, columns=names)
+            self.request = request = replace(request, columns=list(batch.X[0]))
         assert request.columns is not None
         if any(lacking := list(map(set(request.columns).isdisjoint, batch.X))):
             names = list(map(quoted, request.columns[:20]))
@@ -125,7 +130,7 @@ class Scorer:
         """Without names, the model's columns are the file's, in their order."""
         from fastmaxent.features.table_columns import columns_of
 
-        names = self.request.columns or [n for n in table.columns if n not in self.request.keep]
+        names = self.request.columns or list(table.columns)
         if len(names) != self.model.n_features:
             raise file.error(
                 f"the model takes {self.model.n_features:,} columns in order, but there are "

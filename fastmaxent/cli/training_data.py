@@ -30,6 +30,7 @@ def read_all(arguments: Namespace, request: Request, stack: ExitStack) -> tuple[
         usual_format="table" if has_columns else None,
     )
     batches: list[Batch] = []
+    kinds: dict[str, str | None] = {}
     unseen = set(request.ignore)
     with reading_progress(arguments.data) as on_read:
         for path in arguments.data:
@@ -45,8 +46,11 @@ def read_all(arguments: Namespace, request: Request, stack: ExitStack) -> tuple[
                         f"this is {file.format} data, but {first.name} is {first.format}"
                     )
                 if isinstance(batch.X, Table):
-                    _check_columns(batch.X, batches[0].X if batches else batch.X, file)
-                    request = replace(request, types=request.types | _settled_types(batch.X))
+                    _settle(kinds, batch.X, file)  # later files are read as this one was
+                    types = {
+                        name: kind == "f" for name, kind in kinds.items() if kind in ("f", "O")
+                    }
+                    request = replace(request, types=request.types | types)
                 batches.append(batch)
             unseen &= file.unseen
     if not batches:
@@ -56,15 +60,15 @@ def read_all(arguments: Namespace, request: Request, stack: ExitStack) -> tuple[
     return joined(batches), first.format
 
 
-def _check_columns(table: Table, first: Table, file: DataFile) -> None:
-    for name in sorted(table.columns.keys() ^ first.columns.keys()):
+def _settle(kinds: dict[str, str | None], table: Table, file: DataFile) -> None:
+    """Notes the kind of each column's dtype, on which files must agree unless it is empty."""
+    for name in sorted(kinds.keys() ^ table.columns.keys() if kinds else ()):
         raise file.error(f"the column {quoted(name)} is in only some of the files; --ignore it")
-
-
-def _settled_types(table: Table) -> dict[str, bool]:
-    """Later files are read as this one was, except where its column is empty."""
-    return {
-        name: column.dtype.kind == "f"
-        for name, column in table.columns.items()
-        if column.dtype.kind == "O" or (column.dtype.kind == "f" and not np.isnan(column).all())
-    }
+    for name, column in table.columns.items():
+        kind = column.dtype.kind
+        if kind == "f" and np.isnan(column).all():
+            kinds.setdefault(name, None)
+        elif kinds.get(name) in (None, kind):
+            kinds[name] = kind
+        else:
+            raise file.error(f"the column {quoted(name)} holds times in only some of the files")

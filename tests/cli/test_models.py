@@ -188,3 +188,12 @@ def test_inspect(run):
         assert pairs == model.top_features(2, entry["label"])
         assert f"  {pairs[0][0]}\n" in run("inspect m").out.split(f"for {entry['label']}")[1]
     assert json.dumps(facts["classes"]) == '["ham", "spam"]'
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame])
+def test_a_feature_may_be_named_label(run, form):
+    rows = form([{"label": colour} for colour in COLOURS])
+    clf = fm.LogisticRegression().fit(rows, Y)
+    clf.model_.save("m")
+    samples.table("data.jsonl", label=COLOURS)
+    assert np.allclose(run("predict m data.jsonl --proba").probabilities, clf.predict_proba(rows))
