@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import scipy.linalg  # noqa: F401  (its own BLAS must be loaded before the search)
+import numpy  # noqa: F401  (its BLAS must be loaded before the search)
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()

@@ -1,11 +1,13 @@
 """Solves with a Hessian that may be badly scaled or singular."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 
-from fastmaxent.core.types import Floats
+from fastmaxent.core import kernels
+from fastmaxent.core.types import Array, Floats
 
 DAMPINGS = (1e-13, 1e-10, 1e-7, 1e-4, 1.0)  # relative to the diagonal, so scales do not matter
 
@@ -18,15 +20,17 @@ def factorised(hessian: Floats) -> Callable[[Floats], Floats]:
     """Adds the least damping that lets Cholesky through, so a flat direction barely moves."""
     diagonal = hessian.diagonal()
     floor = np.where(diagonal > 1e-250, diagonal, np.inf)  # a weight with no curvature stays put
+    damped = hessian.copy()
     for damping in DAMPINGS:
-        damped = hessian.copy()
         damped.flat[:: len(damped) + 1] = np.minimum(floor * (1 + damping), 1e300)
-        factor, failed = dpotrf(damped.T, lower=True, clean=False, overwrite_a=True)
-        if not failed:
-            break
-    else:
-        return lambda right: (right.T / floor).T
-    return lambda right: dpotrs(factor, right, lower=True)[0]
+        with suppress(np.linalg.LinAlgError):
+            return partial(_solve_factorised, np.linalg.cholesky(damped.T))
+    return lambda right: (right.T / floor).T
+
+
+def _solve_factorised(factor: Array, right: Floats) -> Floats:
+    kernels.triangular.solve(factor, solution := right.T.copy())
+    return solution.T
 
 
 def solve_intercept(hessian: Floats, right: Floats) -> Floats:

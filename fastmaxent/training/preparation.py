@@ -8,13 +8,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastmaxent.core import kernels
 from fastmaxent.core.checks import Checked, checked_matrix
 from fastmaxent.core.columns import ColumnMap, used_columns
+from fastmaxent.core.csr import Rows
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
@@ -101,7 +102,8 @@ def prepare(
     mean_weight = float(targets.weights.mean())
     C = options.effective_C(mean_weight * len(targets.weights))
     strength = min(1 / max(C, 5e-324) / mean_weight, 1e300)
-    penalty = Penalty(strength * options.l1_ratio, strength * (1 - options.l1_ratio))
+    l1_ratio = float(options.l1_ratio)  # a float32 would round the penalty
+    penalty = Penalty(strength * l1_ratio, strength * (1 - l1_ratio))
     costs = targets.weights / mean_weight
     loss = LogLoss(targets.labels, costs, len(targets.classes), options.n_threads)
 
@@ -163,11 +165,11 @@ def _has_repeats(matrix: Matrix) -> bool:
     )
 
 
-def _summed(matrix: Matrix) -> sp.csr_array:
+def _summed(matrix: Matrix) -> Any:
     assert matrix.columns is not None
     values = np.ones(matrix.n_entries) if matrix.values is None else matrix.values.astype(float)
-    arrays = values, matrix.columns.copy(), np.append(0, matrix.stops)
-    copy = sp.csr_array(arrays, shape=(matrix.n_rows, matrix.n_columns))
+    shape = matrix.n_rows, matrix.n_columns
+    copy = Rows(np.append(0, matrix.stops), matrix.columns.copy(), values, shape).to_scipy()
     copy.sum_duplicates()
     return copy
 
