@@ -1,8 +1,10 @@
 """The passes that copy chosen columns out of a matrix that is stored by row."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, fabsf
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
+
+import numpy as np
 
 from core.arrays cimport doubles, floats, int32s, int64s
 from core.rows cimport Row, Rows, column, row_at, rows_of, value
@@ -94,3 +96,31 @@ def copy(matrix, cursors, int64_t first, out, Py_ssize_t start, Py_ssize_t stop)
                     copied_rows[place] = i
                     if copied_values:
                         copied_values[place] = value(row, p)
+
+
+def list_undominated(columns, out):
+    """List the columns of a copy, less those whose only entry has a larger one of that kind in
+    its row, or an equal one before it. Returns their number.
+    """
+    cdef const int64_t* starts = int64s(columns.starts)
+    cdef const int64_t* stops = int64s(columns.stops)
+    cdef const int32_t* rows = int32s(columns.columns)
+    cdef const float* values = floats(columns.values)
+    cdef int32_t* listed = int32s(out)
+    cdef Py_ssize_t j, n_listed = 0, size = columns.n_rows
+    largest = np.zeros(columns.n_columns, np.float32)
+    cdef float* tops = floats(largest)
+    cdef float x
+    cdef bint is_single, is_top
+    with nogil:
+        for j in range(size):
+            x = (stops[j] - starts[j] == 1) * (fabsf(values[starts[j]]) if values else 1)
+            tops[rows[starts[j]]] = max(tops[rows[starts[j]]], x)
+        for j in range(size):
+            is_single = stops[j] - starts[j] == 1
+            x = fabsf(values[starts[j]]) if values else 1
+            is_top = is_single & (x == tops[rows[starts[j]]])
+            tops[rows[starts[j]]] *= 1 - 2 * is_top
+            listed[n_listed] = j
+            n_listed += is_top | (not is_single)
+    return n_listed

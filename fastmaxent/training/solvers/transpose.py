@@ -18,7 +18,8 @@ class Transposed(NamedTuple):
 def transposed(problem: Problem, needed: Integers) -> Transposed:
     """Residuals are under one, so a column with sum(costs * |x|) <= l1 keeps a weight of zero.
 
-    Most n-grams and rare categories are such. They are left out, unless `needed`.
+    Most n-grams and rare categories are such. They are left out, unless `needed`. Under L1 alone,
+    so are all but the largest of a row's single-entry columns, which does their work for less.
     """
     source = problem.matrix
     split = source.split(scratch=source.n_columns)
@@ -38,4 +39,8 @@ def transposed(problem: Problem, needed: Integers) -> Transposed:
     values = None if source.values is None else np.empty(bounds[-1], np.float32)
     copy = Matrix(bounds[:-1], bounds[1:], rows, values, source.n_rows, len(rows), source.n_threads)
     split.run(lambda w, a, b: kernels.transpose.copy(source, cursors[w], bounds[0], copy, a, b))
-    return Transposed(kept, copy)
+    if problem.penalty.l2 or not problem.penalty.l1 or len(needed):
+        return Transposed(kept, copy)
+    listed = np.empty(n_kept, np.int32)
+    listed = listed[: kernels.transpose.list_undominated(copy, listed)]
+    return Transposed(kept[listed], copy.take(listed))
