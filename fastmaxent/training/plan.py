@@ -10,6 +10,7 @@ import numpy as np
 from fastmaxent.core.weights import entries
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers import cd, dual, newton, newton_cg
+from fastmaxent.training.solvers.ascent import stiffness
 from fastmaxent.training.solvers.preconditioner import affords_grams
 from fastmaxent.training.solvers.protocol import Solver
 
@@ -23,7 +24,9 @@ SMALL_WORK = 300_000  # a Newton step this cheap is simply repeated to full prec
 # In weights, so that a factorisation leaves time for Ctrl-C. Under L1 only a part is factorised.
 LARGEST_HESSIAN, LARGEST_L1_HESSIAN = 4_000, 8_000
 NEWTON_STEPS, SAMPLED_NEWTON_STEPS = 8, 3  # typical counts, to compare solvers by
-DUAL_PASSES = 40
+DUAL_PASSES, LASSO_DUAL_PASSES = 40, 250
+DUAL_OVERRUN = 6  # the most work that dual ascent gets under L1, over what was expected
+DENSE_WEIGHTS = 12  # under L1, dual ascent may hold every weight if that many rows x classes would
 CD_SWEEPS = 100
 NEWTON_CG_PASSES, GRAM_CG_PASSES = 300, 200
 
@@ -48,25 +51,39 @@ def plan(problem: Problem, solver: str) -> Plan:
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
     expected = {"newton": n_steps * newton_step}
-    if penalty.l1:  # its copy by column is sparse even if the matrix is not
-        sweep = problem.matrix.n_entries * (1 + problem.width / 8)
-        expected = {"cd": CD_SWEEPS * sweep + 20 * SMALL_WORK} | expected
-    else:
-        passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
-        expected = {"newton-cg": passes * a_pass} | expected
-        if penalty.l2:
-            expected = {"dual": _dual_passes(problem) * a_pass + 10 * SMALL_WORK} | expected
-    # Each solver is surer than the one before, so one that is also cheaper replaces it.
+    if is_small:
+        return Plan(_ladder(expected), is_small)
+    if penalty.l1:
+        return Plan(_lasso_stages(problem, expected["newton"]), is_small)
+    passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
+    expected = {"dual": _dual_work(problem), "newton-cg": passes * a_pass} | expected
+    return Plan(_ladder(expected), is_small)
+
+
+def _ladder(expected: dict[str, float]) -> list[Stage]:
+    """Each solver is surer than the one before, so one that is also cheaper replaces it."""
     stages: list[Stage] = []
     patience = math.inf
     for name, work in reversed(expected.items()):
-        if work < patience and not (is_small and stages):
+        if work < patience:
             stages.insert(0, Stage(name, partial(_fixed, patience)))
             patience = work
+    return stages
+
+
+def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
+    """Descent is fastest while few weights are non-zero, and ascent when classes compete."""
+    # The copy by column is sparse even if the matrix is not.
+    cd_work = CD_SWEEPS * problem.matrix.n_entries * (1 + problem.width / 8) + 20 * SMALL_WORK
+    stages = _ladder({"cd": cd_work, "newton": newton_work})
     if stages[0].solver == "cd" and not problem.matrix.is_dense:
-        last = Stage("newton", partial(_fixed, math.inf))
-        stages = [Stage("cd", partial(_newton_on_support, problem)), last]
-    return Plan(stages, is_small)
+        stages = [Stage("cd", partial(_newton_on_support, problem)), *_ladder({"newton": 0})]
+    if (dual_work := _dual_work(problem)) >= newton_work:
+        return stages
+    stages.insert(0, Stage("dual", partial(_fixed, min(DUAL_OVERRUN * dual_work, newton_work))))
+    if problem.width == 1 and dual_work > cd_work:
+        stages.insert(0, Stage("cd", partial(_fixed, dual_work)))
+    return stages
 
 
 def _fixed(work: float, _: Point) -> float:
@@ -88,17 +105,26 @@ def _newton_on_support(problem: Problem, point: Point) -> float:
     return NEWTON_STEPS * _newton_step(problem, n_columns)
 
 
-def _dual_passes(problem: Problem) -> float:
-    """Dual ascent slows as a row's update moves its own score more, most of all on tall data."""
-    n_rows, n_columns = problem.matrix.n_rows, problem.matrix.n_columns
-    stiffness = float(problem.loss.costs @ problem.squared_lengths) / n_rows / problem.penalty.l2
-    return DUAL_PASSES * (1 + stiffness * (max(1 - n_columns / n_rows, 0) / 10 + 1 / 2000))
+def _dual_work(problem: Problem) -> float:
+    """Dual ascent slows as a row's update moves its own score more, most of all on tall data.
+
+    A tether caps that, unless the columns' scales differ widely.
+    """
+    matrix, (l1, l2) = problem.matrix, (problem.penalty.l1, problem.penalty.l2)
+    weights = math.prod(problem.shape)
+    dense_limit = max(matrix.n_entries, DENSE_WEIGHTS * matrix.n_rows * problem.width)
+    if not problem.penalty or (l1 and (problem.has_large_values or weights > dense_limit)):
+        return math.inf
+    stiff = stiffness(problem) / l2 if l2 else math.inf
+    tallness = max(1 - matrix.n_columns / matrix.n_rows, 0)
+    passes = DUAL_PASSES * (1 + stiff * (tallness / 10 + 1 / 2000))
+    if not problem.has_large_values:
+        passes = min(passes, 2 * DUAL_PASSES + math.sqrt(stiff), LASSO_DUAL_PASSES)
+    return passes * matrix.work(problem.width) + 10 * SMALL_WORK
 
 
 def _check_suits(solver: str, problem: Problem) -> None:
-    if solver in ("dual", "newton-cg") and problem.penalty.l1:
-        raise ValueError(
-            f"solver={solver!r} cannot handle l1_ratio above 0. Use 'auto', 'cd' or 'newton'."
-        )
+    if solver == "newton-cg" and problem.penalty.l1:
+        raise ValueError("solver='newton-cg' cannot handle l1_ratio above 0. Use solver='auto'.")
     if solver == "dual" and not problem.penalty:
         raise ValueError("solver='dual' needs a penalty. Use a finite C, or solver='auto'.")

@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from core.arrays cimport doubles, floats, int32s, int64s, is_single
 from core.simd cimport add_scaled, dot, dot_mixed, prefetch, real, total
+from core.thresholds cimport soft_threshold
 
 ctypedef fused entry:
     float
@@ -160,11 +161,12 @@ cdef inline void _add(Row row, const entry* values, real scale, real* weights) n
 
 cdef inline Py_ssize_t _block(
     Row row, const entry* values, real* weights, Py_ssize_t width, real* vector, bint spread,
-    Py_ssize_t lanes,
+    real threshold, Py_ssize_t lanes,
 ) noexcept nogil:
     """`lanes` is a constant at each call, which keeps the classes in vector registers."""
     cdef real low[16]
     cdef real high[16]
+    cdef real shrunk[16]
     cdef Py_ssize_t p, k, n_low = min(lanes, 16), n_high = lanes - n_low
     cdef real* own
     cdef real x
@@ -179,6 +181,13 @@ cdef inline Py_ssize_t _block(
         if spread:
             add_scaled(own, x, &low[0], n_low)
             add_scaled(own + 16, x, &high[0], n_high)
+        elif threshold:
+            for k in range(n_low):
+                shrunk[k] = soft_threshold(own[k], threshold)
+            add_scaled(&low[0], x, &shrunk[0], n_low)
+            for k in range(n_high):
+                shrunk[k] = soft_threshold(own[16 + k], threshold)
+            add_scaled(&high[0], x, &shrunk[0], n_high)
         else:
             add_scaled(&low[0], x, own, n_low)
             add_scaled(&high[0], x, own + 16, n_high)
@@ -191,39 +200,40 @@ cdef inline Py_ssize_t _block(
 
 
 cdef inline void _cover(
-    Row row, const entry* values, real* weights, Py_ssize_t width, real* vector, bint spread
+    Row row, const entry* values, real* weights, Py_ssize_t width, real* vector, bint spread,
+    real threshold,
 ) noexcept nogil:
     """Cover `width` classes with the widest blocks that fit."""
     cdef Py_ssize_t left, k = 0
     while k < width:
         left = width - k
         if left >= 32:
-            k += _block(row, values, weights + k, width, vector + k, spread, 32)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 32)
         elif left >= 24:
-            k += _block(row, values, weights + k, width, vector + k, spread, 24)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 24)
         elif left >= 20:
-            k += _block(row, values, weights + k, width, vector + k, spread, 20)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 20)
         elif left >= 16:
-            k += _block(row, values, weights + k, width, vector + k, spread, 16)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 16)
         elif left >= 8:
-            k += _block(row, values, weights + k, width, vector + k, spread, 8)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 8)
         elif left >= 4:
-            k += _block(row, values, weights + k, width, vector + k, spread, 4)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 4)
         elif left >= 2:
-            k += _block(row, values, weights + k, width, vector + k, spread, 2)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 2)
         else:
-            k += _block(row, values, weights + k, width, vector + k, spread, 1)
+            k += _block(row, values, weights + k, width, vector + k, spread, threshold, 1)
 
 
 cdef inline void _blocks(
-    Row row, real* weights, Py_ssize_t width, real* vector, bint spread
+    Row row, real* weights, Py_ssize_t width, real* vector, bint spread, real threshold
 ) noexcept nogil:
     if row.doubles:
-        _cover(row, row.doubles, weights, width, vector, spread)
+        _cover(row, row.doubles, weights, width, vector, spread, threshold)
     elif row.floats:
-        _cover(row, row.floats, weights, width, vector, spread)
+        _cover(row, row.floats, weights, width, vector, spread, threshold)
     else:
-        _cover(row, <char*>NULL, weights, width, vector, spread)
+        _cover(row, <char*>NULL, weights, width, vector, spread, threshold)
 
 
 cdef inline void row_gather(
@@ -233,7 +243,14 @@ cdef inline void row_gather(
     if width == 1:
         scores[0] += row_dot(row, weights)
     else:
-        _blocks(row, <real*>weights, width, scores, False)
+        _blocks(row, <real*>weights, width, scores, False, <real>0)
+
+
+cdef inline void row_gather_beyond(
+    Row row, const double* sums, double threshold, Py_ssize_t width, double* scores
+) noexcept nogil:
+    """scores += row @ soft_threshold(sums)"""
+    _blocks(row, <double*>sums, width, scores, False, threshold)
 
 
 cdef inline void row_spread(
@@ -243,4 +260,4 @@ cdef inline void row_spread(
     if width == 1:
         row_add(row, amounts[0], weights)
     else:
-        _blocks(row, weights, width, <real*>amounts, True)
+        _blocks(row, weights, width, <real*>amounts, True, <real>0)

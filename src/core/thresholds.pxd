@@ -1,10 +1,10 @@
 """The elastic net's proximal step."""
 
-from libc.math cimport copysign, fabs
+from core.simd cimport real
 
 
-cdef inline double soft_threshold(double x, double threshold) noexcept nogil:
-    return copysign(max(fabs(x) - threshold, 0), x)
+cdef inline real soft_threshold(real x, real threshold) noexcept nogil:
+    return x - min(max(x, -threshold), threshold)
 
 
 cdef inline double best_weight(

@@ -11,6 +11,8 @@ Let p be the probabilities that the scores give now. Linearising the logarithm g
 
 which is Newton's step near the optimum. Far from it, the steeper of the slopes at p and at q keeps
 the step from overshooting, and a step that moves a score far is followed by another.
+
+With a tether, the weights are gain * soft_threshold(sums), which moves no faster than gain * sums.
 """
 
 from libc.math cimport fabs
@@ -20,8 +22,8 @@ import numpy as np
 
 from core.arrays cimport doubles, floats, int32s, is_single
 from core.rows cimport (
-    Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_before, row_dot, row_gather,
-    row_spread, rows_of,
+    Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_before, row_gather,
+    row_gather_beyond, row_spread, rows_of,
 )
 from core.simd cimport dot, exp, largest, prefetch, real, total
 
@@ -42,34 +44,37 @@ cdef struct Dual:
     double* intercept
     float* gaps
     double bias  # the square of the constant column that carries the intercept
-    double l2
+    double unit  # of the costs
+    double gain
+    double threshold
     Py_ssize_t width
     Py_ssize_t padded
 
 
 def ascend(state, order):
     """Update the rows in `order`, noting each one's share of the duality gap before its step."""
-    problem, weights = state.problem, state.weights
+    problem, sums = state.problem, state.sums
     cdef Dual dual = Dual(
         rows_of(problem.matrix), int32s(problem.loss.labels), doubles(state.costs),
         doubles(problem.squared_lengths), doubles(state.residuals), doubles(state.intercept),
-        floats(state.gaps), state.bias, problem.penalty.l2, len(state.intercept), weights.shape[1],
+        floats(state.gaps), state.bias, state.unit, state.gain, state.threshold,
+        len(state.intercept), sums.shape[1],
     )
-    scratch = np.zeros(SCRATCH_VECTORS * dual.padded, weights.dtype)
-    if is_single(weights):
-        _ascend(&dual, int32s(order), len(order), floats(weights), floats(scratch))
+    scratch = np.zeros(SCRATCH_VECTORS * dual.padded, sums.dtype)
+    if is_single(sums):
+        _ascend(&dual, int32s(order), len(order), floats(sums), floats(scratch))
     else:
-        _ascend(&dual, int32s(order), len(order), doubles(weights), doubles(scratch))
+        _ascend(&dual, int32s(order), len(order), doubles(sums), doubles(scratch))
 
 
 cdef void _ascend(
-    const Dual* dual, const int32_t* order, Py_ssize_t size, real* weights, real* scratch
+    const Dual* dual, const int32_t* order, Py_ssize_t size, real* sums, real* scratch
 ) noexcept:
     with nogil:
         if dual.width == 1:
-            _ascend_logistic(dual[0], order, size, weights)
+            _ascend_logistic(dual[0], order, size, sums)
         else:
-            _ascend_softmax(dual[0], order, size, weights, scratch)
+            _ascend_softmax(dual[0], order, size, sums, scratch)
 
 
 cdef inline void _fetch(const Dual* dual, const int32_t* order, Py_ssize_t left) noexcept nogil:
@@ -87,26 +92,41 @@ cdef inline void _fetch(const Dual* dual, const int32_t* order, Py_ssize_t left)
     prefetch_row(row_at(&dual.rows, order[3]))
 
 
+cdef inline void _gather(
+    const Dual* dual, Row row, const real* sums, Py_ssize_t width, real* scores
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(width):
+        scores[k] = 0
+    if real is double:  # the only precision that L1 uses
+        if dual.threshold:
+            row_gather_beyond(row, sums, dual.threshold, width, scores)
+            return
+    row_gather(row, sums, width, scores)
+
+
 cdef void _ascend_logistic(
-    Dual dual, const int32_t* order, Py_ssize_t size, real* weights
+    Dual dual, const int32_t* order, Py_ssize_t size, real* sums
 ) noexcept nogil:
     """Works on the probability of the wrong class."""
     cdef Py_ssize_t i, n
     cdef double sign, stiffness, score, wrong, moved, intercept = dual.intercept[0]
+    cdef real own
     cdef Row row
     for n in range(size):
         i = order[n]
         row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
         sign = 1 - 2 * dual.labels[i]
-        stiffness = dual.costs[i] * (dual.squared_lengths[i] + dual.bias)
-        score = sign * (row_dot(row, weights) + intercept)
+        stiffness = dual.costs[i] * (dual.gain * dual.squared_lengths[i] + dual.bias)
+        _gather(&dual, row, sums, 1, &own)
+        score = sign * (dual.gain * own + intercept)
         _fetch(&dual, order + n, size - n)
         wrong = _settle_two(<real>score, sign * dual.residuals[i], stiffness, dual.gaps + i)
         moved = dual.costs[i] * (dual.residuals[i] - sign * wrong)
         dual.residuals[i] = sign * wrong
-        dual.gaps[i] *= dual.l2 * dual.costs[i]
+        dual.gaps[i] *= dual.unit * dual.costs[i]
         intercept += dual.bias * moved
-        row_add(row, <real>moved, weights)
+        row_add(row, <real>moved, sums)
     dual.intercept[0] = intercept
 
 
@@ -131,7 +151,7 @@ cdef inline double _settle_two(real score, double q, double stiffness, float* ga
 
 
 cdef void _ascend_softmax(
-    Dual dual, const int32_t* order, Py_ssize_t size, real* weights, real* scratch
+    Dual dual, const int32_t* order, Py_ssize_t size, real* sums, real* scratch
 ) noexcept nogil:
     cdef Py_ssize_t i, k, n, label, width = dual.width, padded = dual.padded & ~7
     cdef real* scores = scratch
@@ -144,14 +164,15 @@ cdef void _ascend_softmax(
         i = order[n]
         row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
         label, cost = dual.labels[i], dual.costs[i]
-        stiffness = cost * (dual.squared_lengths[i] + dual.bias)
+        stiffness = cost * (dual.gain * dual.squared_lengths[i] + dual.bias)
         residuals = dual.residuals + i * width
         for k in range(width):
-            scores[k] = dual.intercept[k]
             q[k] = residuals[k] + (k == label)
-        row_gather(row, weights, padded, scores)
+        _gather(&dual, row, sums, padded, scores)
+        for k in range(width):
+            scores[k] = dual.gain * scores[k] + dual.intercept[k]
         _fetch(&dual, order + n, size - n)
-        dual.gaps[i] = dual.l2 * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
+        dual.gaps[i] = dual.unit * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
         # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
         for k in range(padded):
             q[k] = q[k] if k != label else 0
@@ -161,7 +182,7 @@ cdef void _ascend_softmax(
             moves[k] = cost * <real>(residuals[k] - q[k])
             residuals[k] = q[k]
             dual.intercept[k] += dual.bias * moves[k]
-        row_spread(row, moves, padded, weights)
+        row_spread(row, moves, padded, sums)
 
 
 cdef inline real _settle(

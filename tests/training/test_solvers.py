@@ -18,7 +18,7 @@ from tests.reference import Objective
 PENALTIES = {"l2": {}, "l1": {"l1_ratio": 1}, "elastic": {"l1_ratio": 0.5}, "none": {"C": np.inf}}
 SUITS = {
     "auto": PENALTIES,
-    "dual": ["l2"],
+    "dual": ["l2", "l1", "elastic"],
     "cd": PENALTIES,
     "newton": PENALTIES,
     "newton-cg": ["l2", "none"],
@@ -123,7 +123,18 @@ def test_tall_data_with_a_rare_class(sparse, n_classes):
 
 def test_a_slow_solver_hands_over():
     X, y = data.text(1500, 4000)
-    X = sp.hstack([X, 3 + np.random.default_rng(0).standard_normal((1500, 10))]).tocsr()
-    fitted = fm.LogisticRegression(C=50).fit(X, y)
+    X = sp.hstack([X, 60 + np.random.default_rng(0).standard_normal((1500, 10))]).tocsr()
+    fitted = fm.LogisticRegression(C=50, fit_intercept=False).fit(X, y)
     assert [fitted.history_[0].solver, fitted.history_[-1].solver] == ["dual", "newton-cg"]
     assert fitted.gap_ <= 1e-4
+
+
+@pytest.mark.parametrize("n_classes", [2, 6])
+@pytest.mark.parametrize(("C", "l1_ratio"), [(1000, 0), (100, 0.5), (1, 1), (1, np.float32(0.99))])
+def test_dual_ascent_needs_few_passes_where_l2_is_weak(C, l1_ratio, n_classes):
+    X, y = data.text(6000, 300, n_classes)
+    options = {"C": C, "l1_ratio": l1_ratio, "warm_start": True}
+    exact = fm.LogisticRegression(solver="newton", tol=1e-10, **options).fit(X, y)
+    fitted = fm.LogisticRegression(solver="dual", max_iter=200, **options).fit(X, y)
+    assert -1e-10 <= fitted.objective_ / exact.objective_ - 1 <= fitted.gap_ <= 1e-4
+    assert exact.set_params(solver="dual", tol=1e-4).fit(X, y).n_iter_ < fitted.n_iter_

@@ -1,0 +1,160 @@
+"""Passes of dual coordinate ascent over the rows.
+
+The kernel explains a row's update. The free intercept rides on a constant column, penalised
+around a centre that moves to its value after each pass: a proximal point method. The kernel notes
+each row's share of the gap for free, and rows with larger shares are visited more often.
+"""
+
+import math
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.machine import require_memory
+from fastmaxent.core.threads import Split
+from fastmaxent.core.types import Array, Integers
+from fastmaxent.core.weights import as_array, entries, from_entries
+from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.protocol import Goal
+from fastmaxent.training.solvers.tether import Tether
+
+BIAS = 0.1  # the constant column's square, as a share of a row's squared length
+EVEN_VISITS, TETHERED_VISITS, EARNED_VISITS, MOST_VISITS = 0.6, 0.4, 0.5, 30  # to a row in a pass
+LANES = 8  # classes are padded to a multiple of this
+STIFFNESS = 20  # of a typical row, once it is tethered
+TETHERED_PASSES = 20  # about what a tether needs under L2
+
+
+def stiffness(problem: Problem) -> float:
+    """How far a typical row's residual moves its own score, if the weights have an L2 of one."""
+    return float(problem.loss.costs @ problem.squared_lengths) / problem.matrix.n_rows
+
+
+class Ascent:
+    """The rows' residuals, and the sums that they add up to: without a tether, the weights."""
+
+    def __init__(self, problem: Problem, start: Point, goal: Goal) -> None:
+        self.problem, self.goal, penalty = problem, goal, problem.penalty
+        n_rows, (n_columns, width) = problem.matrix.n_rows, problem.shape
+        self.tension = max(stiffness(problem) / STIFFNESS - penalty.l2, penalty.l2 / 20)
+        self.tension = max(self.tension, penalty.l1 / 1000)
+        self.unit = penalty.l2 + self.tension if penalty.l1 else penalty.l2
+        self.costs, self.threshold = problem.loss.costs / self.unit, penalty.l1 / self.unit
+        # float32 sums drift from the residuals by more than a tether or a tight `tol` can bear.
+        single = goal.tol >= 1e-7 and not (problem.has_large_values or penalty.l1)
+        dtype = np.float32 if single and self.costs.max() > 1e-8 else np.float64
+        padded = 1 if width == 1 else math.ceil(width / LANES) * LANES
+        self.sums = _aligned_zeros((n_columns, padded), dtype)
+        self.residuals = np.zeros((n_rows, width))
+        self.centre = self.intercept = start.intercept.copy()
+        self.bias, self.gain = self._bias(start) if problem.fit_intercept else 0.0, 1.0
+        self.tether: Tether | None = None
+        if penalty.l1:
+            self._start_tethered(start)
+        elif start.penalty:
+            self._resume(start)
+        self.intercept = self.centre - self.bias * (self.costs @ self.residuals)
+        self.gaps = np.zeros(n_rows, np.float32)
+        self.priorities = np.zeros(n_rows, np.float32)
+        self.noted_gap = self.expected_gap = math.inf
+        self.objective, self.n_passes = start.objective, 0
+
+    @property
+    def most_passes(self) -> int:
+        """Between certificates."""
+        return 16 if self.tether is None else 32
+
+    def run_pass(self) -> float:
+        """Returns its work."""
+        rows = self._schedule()
+        work = 3 * self.problem.matrix.work(self.problem.width) * len(rows) / len(self.costs)
+        Split(len(rows), work, 1).map(lambda a, b: kernels.dual_ascent.ascend(self, rows[a:b]))
+        self.centre, self.intercept = self.intercept, 2 * self.intercept - self.centre
+        self.n_passes += 1
+        # A share is noted before its row's update, so the sum trails the truth by a pass.
+        earlier, self.noted_gap = self.noted_gap, float(self.gaps.sum()) + 1e-30
+        rate = min(max(self.noted_gap / earlier, 0.14), 1)
+        self.expected_gap = self.noted_gap * rate
+        if self.tether is not None:
+            if self.n_passes.bit_count() == 1:
+                self.objective = self.rough_objective()
+            self.expected_gap += self.tether.follow(self.noted_gap, self.goal.tol * self.objective)
+            return work + self.sums.size / 4 + len(self.tether.weights)
+        if self._is_slow(rate):
+            weights, self.sums = self.sums, _aligned_zeros(self.sums.shape, np.float64)
+            self.sums[:] = weights
+            self.tether = Tether(self, self.tension, None, self.sums.ravel())
+        return work
+
+    def set_l2(self, l2: float) -> None:
+        """The constant column's weight is penalised like the rest."""
+        scale, self.gain = self.unit / l2 / self.gain, self.unit / l2
+        self.bias *= scale
+        self.intercept = self.centre + scale * (self.intercept - self.centre)
+
+    def rough_objective(self) -> float:
+        """At the optimum, the entropy is the objective plus the L2 penalty."""
+        entropy = self.problem.loss.entropy(self.residuals, 1) + 1e-300
+        return entropy * (0.7 if self.problem.penalty.l2 else 1)
+
+    def point(self) -> Point:
+        problem, tether = self.problem, self.tether
+        if tether is not None and tether.places is not None:
+            columns, classes = np.divmod(tether.places, self.sums.shape[1])
+            weights = from_entries(columns, classes, tether.weights, problem.shape)
+        else:
+            padded = self.sums if tether is None else tether.weights.reshape(self.sums.shape)
+            weights = padded[:, : problem.width].astype(np.float64)
+        return problem.point(weights, self.centre.copy())
+
+    def _is_slow(self, rate: float) -> bool:
+        """Whether a tether would finish sooner."""
+        if self.n_passes < 3 or self.tension < 2 * self.problem.penalty.l2 or rate < 0.5:
+            return False
+        allowance = max(self.goal.tol, 1e-4) * self.rough_objective()
+        return self.noted_gap * rate**TETHERED_PASSES > allowance or rate > 0.75
+
+    def _schedule(self) -> Integers:
+        """Every row; after the first pass, each more often the larger its recent gaps."""
+        visits = np.ones(len(self.gaps), np.float32)
+        if (mean := self.gaps.mean()) > 1e-25:
+            self.priorities *= 0.4
+            self.priorities += self.gaps / mean
+            np.sqrt(self.priorities, out=visits)
+            visits *= EARNED_VISITS / visits.mean()
+            visits += EVEN_VISITS if self.tether is None else TETHERED_VISITS
+            np.minimum(visits, MOST_VISITS, out=visits)
+        return kernels.shuffle.draw(visits, self.goal.random.getrandbits(64))
+
+    def _bias(self, start: Point) -> float:
+        """Large enough to move the intercept, even if the rows are short or empty."""
+        curvature = float(self.costs @ np.abs(start.residuals[:, 0]))
+        return BIAS * float(self.problem.squared_lengths.mean()) + 10 / (curvature + 1e-30)
+
+    def _resume(self, start: Point) -> None:
+        """Take the start's residuals, shrunk so that their weights are closest to its own."""
+        weights = self.problem.gradient(start.residuals) / -self.unit
+        overlap = np.vdot(weights, as_array(start.weights))
+        if overlap > 0:
+            scale = overlap / max(np.vdot(weights, weights), overlap)
+            self.residuals = scale * start.residuals
+            self.sums[:, : self.problem.width] = scale * weights
+
+    def _start_tethered(self, start: Point) -> None:
+        """Centre on the start. Take its residuals too, unless they would pull far away from it."""
+        columns, classes, values = entries(start.weights)
+        if len(values):
+            sums = self.problem.gradient(start.residuals) / -self.unit
+            jumps = np.maximum(np.abs(sums) - self.threshold, 0)
+            if self.unit * np.vdot(jumps, jumps) < start.objective:
+                self.residuals, self.sums[:, : self.problem.width] = start.residuals.copy(), sums
+        self.tether = Tether(self, self.tension, columns * self.sums.shape[1] + classes, values)
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """Starts on a cache line, so that a column's weights span as few as they can."""
+    size = shape[0] * shape[1]
+    require_memory(size * np.dtype(dtype).itemsize, f"Dual ascent on {size:,} weights")
+    room: Array = np.full(size + 16, 0, dtype)  # adding to np.zeros faults on each page twice
+    first = -room.ctypes.data % 64 // room.itemsize
+    return room[first : first + size].reshape(shape)
