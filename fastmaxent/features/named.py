@@ -38,7 +38,7 @@ class NamedRecipe(TokenRecipe):
         names = dict.fromkeys(field for cross in self.crosses or () for field in cross)
         return {name: number for number, name in enumerate(names)}
 
-    def fit(self, X: Any, n_threads: int, penalised: bool = True) -> tuple[NamedMap, Rows]:
+    def fit(self, X: Any, n_threads: int, **_: Any) -> tuple[NamedMap, Rows]:
         inputs = plain.batch(X, "dicts")
         fitted = NamedMap.fitted(self, inputs, n_threads)
         unseen, rows = set(self.crossed), iter(inputs)

@@ -17,7 +17,15 @@ KINDS = {"text": "text.TextMap", "named": "named.NamedMap", "table": "table.Tabl
 class Recipe(Protocol):
     """Frozen settings, checked on construction."""
 
-    def fit(self, X: Any, n_threads: int, penalised: bool = True) -> tuple[FeatureMap, Rows]:
+    def fit(
+        self,
+        X: Any,
+        n_threads: int,
+        *,
+        penalised: bool = True,
+        intercept: bool = True,
+        sample_weight: Any = None,
+    ) -> tuple[FeatureMap, Rows]:
         """The map, and its rows of X. A fit that is not `penalised` wants no redundant column."""
 
 

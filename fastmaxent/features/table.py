@@ -53,6 +53,7 @@ class TableRecipe:
         self,
         X: Any,
         n_threads: int,
+        *,
         penalised: bool = True,
         intercept: bool = True,
         sample_weight: Any = None,

@@ -39,7 +39,7 @@ class TextRecipe(TokenRecipe):
         assert isinstance(self.ngrams, tuple)
         return self.ngrams
 
-    def fit(self, X: Any, n_threads: int, penalised: bool = True) -> tuple[TextMap, Rows]:
+    def fit(self, X: Any, n_threads: int, **_: Any) -> tuple[TextMap, Rows]:
         return TextMap.fitted(self, X, n_threads)
 
 

@@ -37,7 +37,13 @@ def fit(
     fitted = None
     if features is not None:
         is_penalised = options.effective_C(total_weight=1) < np.inf
-        fitted, X = features.fit(X, options.n_threads, is_penalised)
+        fitted, X = features.fit(
+            X,
+            options.n_threads,
+            penalised=is_penalised,
+            intercept=options.fit_intercept,
+            sample_weight=sample_weight,
+        )
     checked = checked_matrix(X, options.n_threads)
     if fitted is not None:  # a map never repeats a column, which spares the search for repeats
         checked = replace(checked, ascending=True)

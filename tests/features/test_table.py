@@ -247,6 +247,22 @@ def test_weights_equal_repeated_and_dropped_rows():
     assert_allclose(weighted.transform(X).toarray(), repeated.transform(X).toarray())
 
 
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_a_weighted_fit_is_that_of_repeated_rows(C):
+    X, y = people()
+    X.loc[0, ["city", "income"]] = "Athens", np.nan
+    weights = np.append(0, np.random.default_rng(0).integers(0, 4, len(y) - 1))
+    rows = X.index.repeat(weights)
+    weighted = fm.LogisticRegression(C).fit(X, y, weights)
+    assert_allclose(weighted.coef_, fm.LogisticRegression(C).fit(X.loc[rows], y[rows]).coef_, 1e-6)
+
+
+def test_the_levels_stand_in_for_an_intercept():
+    X, y = people()
+    fits = (fm.LogisticRegression(np.inf, fit_intercept=b).fit(X, y) for b in (True, False))
+    assert_allclose(*(fit.predict_proba(X) for fit in fits), atol=1e-7)
+
+
 def reviews():
     X, y = people(60)
     X["review"] = np.where(y, "very good film", "not good")
