@@ -72,7 +72,6 @@ def _ladder(expected: dict[str, float]) -> list[Stage]:
 
 
 def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
-    """Descent is fastest while few weights are non-zero, and ascent when classes compete."""
     # The copy by column is sparse even if the matrix is not.
     cd_work = CD_SWEEPS * problem.matrix.n_entries * (1 + problem.width / 8) + 20 * SMALL_WORK
     stages = _ladder({"cd": cd_work, "newton": newton_work})
@@ -81,7 +80,9 @@ def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
     if (dual_work := _dual_work(problem)) >= newton_work:
         return stages
     stages.insert(0, Stage("dual", partial(_fixed, min(DUAL_OVERRUN * dual_work, newton_work))))
-    if problem.width == 1 and dual_work > cd_work:
+    # Descent crawls where columns overlap much: in dense data, and indicators of several classes.
+    overlaps = problem.matrix.is_dense or (problem.matrix.values is None and problem.width > 1)
+    if dual_work > cd_work and not overlaps:
         stages.insert(0, Stage("cd", partial(_fixed, dual_work)))
     return stages
 

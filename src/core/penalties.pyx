@@ -3,8 +3,7 @@
 from libc.math cimport fabs
 
 from core.arrays cimport doubles
-from core.simd cimport dot, largest
-from core.thresholds cimport soft_threshold
+from core.simd cimport dot, largest, soft_threshold
 
 cdef enum:
     BLOCK = 1024

@@ -6,8 +6,7 @@ The hot loops are compiled once for each type of entry, and chosen once a row.
 from libc.stdint cimport int32_t, int64_t
 
 from core.arrays cimport doubles, floats, int32s, int64s, is_single
-from core.simd cimport add_scaled, dot, dot_mixed, prefetch, real, total
-from core.thresholds cimport soft_threshold
+from core.simd cimport add_beyond, add_scaled, dot, dot_mixed, prefetch, real, total
 
 ctypedef fused entry:
     float
@@ -166,7 +165,6 @@ cdef inline Py_ssize_t _block(
     """`lanes` is a constant at each call, which keeps the classes in vector registers."""
     cdef real low[16]
     cdef real high[16]
-    cdef real shrunk[16]
     cdef Py_ssize_t p, k, n_low = min(lanes, 16), n_high = lanes - n_low
     cdef real* own
     cdef real x
@@ -182,12 +180,8 @@ cdef inline Py_ssize_t _block(
             add_scaled(own, x, &low[0], n_low)
             add_scaled(own + 16, x, &high[0], n_high)
         elif threshold:
-            for k in range(n_low):
-                shrunk[k] = soft_threshold(own[k], threshold)
-            add_scaled(&low[0], x, &shrunk[0], n_low)
-            for k in range(n_high):
-                shrunk[k] = soft_threshold(own[16 + k], threshold)
-            add_scaled(&high[0], x, &shrunk[0], n_high)
+            add_beyond(&low[0], x, own, threshold, n_low)
+            add_beyond(&high[0], x, own + 16, threshold, n_high)
         else:
             add_scaled(&low[0], x, own, n_low)
             add_scaled(&high[0], x, own + 16, n_high)
@@ -247,10 +241,10 @@ cdef inline void row_gather(
 
 
 cdef inline void row_gather_beyond(
-    Row row, const double* sums, double threshold, Py_ssize_t width, double* scores
+    Row row, const real* sums, real threshold, Py_ssize_t width, real* scores
 ) noexcept nogil:
     """scores += row @ soft_threshold(sums)"""
-    _blocks(row, <double*>sums, width, scores, False, threshold)
+    _blocks(row, <real*>sums, width, scores, False, threshold)
 
 
 cdef inline void row_spread(

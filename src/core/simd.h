@@ -126,11 +126,20 @@ FM_INLINE double fm_log1p(double x) {
 #define FM_DOT(name, T, A, B)                                                              \
     FM_INLINE T name(const A *a, const B *b, ptrdiff_t n) { FM_SUM(T, FM_PRODUCT, FM_PRODUCTS) }
 
-/* target += scale * x, for arrays that do not overlap. */
+/* target += scale * x, or scale * soft_threshold(x), for arrays that do not overlap. */
 #define FM_ADD_SCALED(T)                                                                   \
     FM_INLINE void fm_add_scaled_##T(T *target, T scale, const T *x, ptrdiff_t n) {        \
         FM_PRAGMA(omp simd)                                                                \
         for (ptrdiff_t i = 0; i < n; i++) target[i] += scale * x[i];                       \
+    }                                                                                      \
+    FM_INLINE T fm_soft_threshold_##T(T x, T threshold) {                                  \
+        T raised = FM_MAX(x, -threshold);                                                  \
+        return x - (raised < threshold ? raised : threshold);                              \
+    }                                                                                      \
+    FM_INLINE void fm_add_beyond_##T(T *target, T scale, const T *x, T threshold, ptrdiff_t n) { \
+        FM_PRAGMA(omp simd)                                                                \
+        for (ptrdiff_t i = 0; i < n; i++)                                                  \
+            target[i] += scale * fm_soft_threshold_##T(x[i], threshold);                   \
     }
 
 FM_REDUCTIONS(float)

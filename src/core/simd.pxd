@@ -7,6 +7,7 @@ ctypedef fused real:
 
 cdef extern from "core/simd.h" nogil:
     void prefetch "fm_prefetch"(const void* address)
+    double soft_threshold "fm_soft_threshold_double"(double x, double threshold)
     double log1p "fm_log1p"(double x)
     double dot_mixed "fm_dot_mixed"(const float* a, const double* b, Py_ssize_t n)
     double dot_widened "fm_dot_widened"(const float* a, const float* b, Py_ssize_t n)
@@ -23,6 +24,8 @@ cdef extern from "core/simd.h" nogil:
     double fm_dot_double(const double* a, const double* b, Py_ssize_t n)
     void fm_add_scaled_float(float* target, float scale, const float* x, Py_ssize_t n)
     void fm_add_scaled_double(double* target, double scale, const double* x, Py_ssize_t n)
+    void fm_add_beyond_float(float* target, float scale, const float* x, float t, Py_ssize_t n)
+    void fm_add_beyond_double(double* target, double scale, const double* x, double t, Py_ssize_t n)
 
 
 cdef inline real exp(real x) noexcept nogil:
@@ -65,3 +68,12 @@ cdef inline void add_scaled(real* target, real scale, const real* x, Py_ssize_t 
         fm_add_scaled_float(target, scale, x, n)
     else:
         fm_add_scaled_double(target, scale, x, n)
+
+
+cdef inline void add_beyond(
+    real* target, real scale, const real* x, real threshold, Py_ssize_t n
+) noexcept nogil:
+    if real is float:
+        fm_add_beyond_float(target, scale, x, threshold, n)
+    else:
+        fm_add_beyond_double(target, scale, x, threshold, n)

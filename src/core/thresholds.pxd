@@ -1,10 +1,6 @@
 """The elastic net's proximal step."""
 
-from core.simd cimport real
-
-
-cdef inline real soft_threshold(real x, real threshold) noexcept nogil:
-    return x - min(max(x, -threshold), threshold)
+from core.simd cimport soft_threshold
 
 
 cdef inline double best_weight(

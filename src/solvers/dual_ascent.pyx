@@ -98,11 +98,10 @@ cdef inline void _gather(
     cdef Py_ssize_t k
     for k in range(width):
         scores[k] = 0
-    if real is double:  # the only precision that L1 uses
-        if dual.threshold:
-            row_gather_beyond(row, sums, dual.threshold, width, scores)
-            return
-    row_gather(row, sums, width, scores)
+    if dual.threshold:
+        row_gather_beyond(row, sums, <real>dual.threshold, width, scores)
+    else:
+        row_gather(row, sums, width, scores)
 
 
 cdef void _ascend_logistic(

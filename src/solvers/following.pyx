@@ -6,8 +6,7 @@ from libc.stdint cimport int64_t, uint8_t
 import numpy as np
 
 from core.arrays cimport doubles, int64s, uint8s
-from core.simd cimport dot, largest, total
-from core.thresholds cimport soft_threshold
+from core.simd cimport dot, largest, soft_threshold, total
 
 cdef enum:
     BLOCK = 256

@@ -18,7 +18,7 @@ from fastmaxent.training.solvers.descent import Descent
 from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 from fastmaxent.training.solvers.working_set import Pricer
 
-MOST_PASSES = 200  # the work between certificates
+MOST_PASSES = 130  # the work between certificates
 MOST_SWEEPS, MOST_REPAIRS = 50, 30
 
 

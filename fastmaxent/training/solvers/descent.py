@@ -26,7 +26,7 @@ from fastmaxent.training.problem import Problem
 from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.working_set import Pairs
 
-VISIT_WORK, MODEL_WORK = 30, 30_000  # fixed costs, in non-zeros visited
+VISIT_WORK, RIVALS_WORK, MODEL_WORK = 30, 12, 30_000  # fixed costs, in non-zeros visited
 WORK_A_MODEL = 6  # a block is this many times the work of making its model
 IDLE_VISITS, EARNED_WORK, MOST_VISITS = 0.2, 0.5, 100
 MOST_MOMENTUM = 0.95
@@ -141,6 +141,7 @@ class Descent:
             progress += self._sweep_class(k, loss, visits, only_violators)[0]
             scores += offsets
             totals = rivals + np.exp(np.minimum(scores, 600))
+        self.work += RIVALS_WORK * self.scores.size
         true_scores = self.scores[labels, np.arange(len(labels))]
         return progress, float(costs @ (np.log(totals) - true_scores))
 
