@@ -4,16 +4,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fastmaxent.analysis.evaluation import evaluate
     from fastmaxent.core.config import show_config
+    from fastmaxent.estimators.features import NamedFeatures, TextFeatures
     from fastmaxent.estimators.logistic import LogisticRegression
+    from fastmaxent.estimators.table_features import TableFeatures
+    from fastmaxent.io.files import InputError
+    from fastmaxent.io.svmlight import read_svmlight
+    from fastmaxent.io.svmlight_writer import write_svmlight
     from fastmaxent.model.container import ModelFileError
     from fastmaxent.model.model import Model, load
 
 __version__ = "0.1.0"
-__all__ = ["LogisticRegression", "Model", "ModelFileError", "load", "show_config"]
+__all__ = [
+    "InputError",
+    "LogisticRegression",
+    "Model",
+    "ModelFileError",
+    "NamedFeatures",
+    "TableFeatures",
+    "TextFeatures",
+    "evaluate",
+    "load",
+    "read_svmlight",
+    "show_config",
+    "write_svmlight",
+]
 
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
+    "InputError": "io.files",
     "LogisticRegression": "estimators.logistic",
     "Model": "model.model",
     "ModelFileError": "model.container",

@@ -12,7 +12,7 @@ from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.model.decisions import label_tuple
 from fastmaxent.model.model import Model
-from fastmaxent.training.labels import _label_array, _number_classes, _sample_weights
+from fastmaxent.training.labels import label_array, number_classes, sample_weights
 
 
 def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Report:
@@ -27,7 +27,7 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Report:
     if not len(predicted) or y is None:
         raise ValueError("Evaluation needs at least one row, and its label.")
     places = {label: place for place, label in enumerate(label_tuple(classes))}
-    truth, chosen = _numbered(_label_array(y, len(predicted)), places), _numbered(predicted, places)
+    truth, chosen = _numbered(label_array(y, len(predicted)), places), _numbered(predicted, places)
     return measured(list(places), truth, chosen, probabilities, sample_weight)
 
 
@@ -42,7 +42,7 @@ def measured(
             f"None of the labels, such as {labels[n_classes:][:5]}, "
             f"is among the model's classes, {labels[:n_classes][:20]}."
         )
-    weights = _sample_weights(sample_weight, n_rows)
+    weights = sample_weights(sample_weight, n_rows)
     if not weights.any():
         raise ValueError("Every row's weight is zero, so there is nothing to evaluate.")
     weights = weights.astype(np.int64) if sample_weight is None else weights
@@ -62,7 +62,7 @@ def measured(
 
 def _numbered(y: Array, places: dict[Any, int]) -> Integers:
     """Each label's place. A new label is given the next."""
-    distinct, numbers = _number_classes(y)
+    distinct, numbers = number_classes(y)
     found = [places.setdefault(label, len(places)) for label in label_tuple(distinct)]
     return np.array(found)[numbers]
 

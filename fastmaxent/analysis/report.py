@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmaxent.analysis.display import aligned
+from fastmaxent.core.display import aligned
 from fastmaxent.core.types import Array
 
 WIDEST_MATRIX = 12  # beyond this many labels, only the commonest errors are printed

@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from fastmaxent.analysis.display import aligned, printable
 from fastmaxent.analysis.report import plain_label
 from fastmaxent.cli.labels import class_names
 from fastmaxent.cli.terminal import show
+from fastmaxent.core.display import aligned, printable
 from fastmaxent.features.protocol import FeatureMap
 from fastmaxent.model.decisions import label_tuple
 from fastmaxent.model.model import Model, load

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from fastmaxent.analysis.display import printable
+from fastmaxent.core.display import printable
 
 FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]")  # some programs take the wide forms too
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")

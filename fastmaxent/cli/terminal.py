@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fastmaxent.analysis.display import printable
+from fastmaxent.core.display import printable
 
 PATIENCE = 0.5  # seconds; shorter work shows nothing, and is spared the import of tqdm
 

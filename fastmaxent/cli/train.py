@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from fastmaxent.analysis.display import printable
 from fastmaxent.cli import recipes
 from fastmaxent.cli.arguments import COLUMNS, add_data_arguments, request_of
 from fastmaxent.cli.batch import objects
@@ -13,6 +12,7 @@ from fastmaxent.cli.labels import Matcher, learned, lookalikes
 from fastmaxent.cli.outputs import check_output
 from fastmaxent.cli.terminal import is_watched, say, show
 from fastmaxent.cli.training_data import read_all
+from fastmaxent.core.display import printable
 from fastmaxent.core.types import Array
 from fastmaxent.training.driver import Status
 from fastmaxent.training.fit import fit

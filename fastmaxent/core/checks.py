@@ -23,24 +23,30 @@ class Checked:
     matrix: Matrix
     names: Array | None
     squared_lengths: Floats
-    ascending: bool  # if not, a row may name a column twice
+    may_repeat: bool  # a row's columns do not ascend, so it may name one twice
 
 
 def checked_matrix(X: Any, n_threads: int) -> Checked:
     """Never changes `X`, and shares its arrays where their types allow."""
+    checked = checked_structure(X, n_threads)
+    if not checked.squared_lengths.max(initial=0) <= LARGEST_VALUE**2:
+        suspects = np.flatnonzero(~(checked.squared_lengths <= LARGEST_VALUE**2))
+        _check_values(checked.matrix, suspects, checked.names)
+    return checked
+
+
+def checked_structure(X: Any, n_threads: int) -> Checked:
+    """The same, but with any values."""
     matrix = _sparse_view(X, n_threads) if is_sparse(X) else _dense_view(X, n_threads)
-    names = _column_names(X)
     lengths = np.empty(matrix.n_rows)
     findings = matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
     in_range, ascending, all_ones = map(all, zip(*findings, strict=True))
     if not in_range:
         assert matrix.columns is not None
         _check_indices(matrix.columns, matrix.n_columns, "column", matrix.stops)
-    if not lengths.max(initial=0) <= LARGEST_VALUE**2:
-        _check_values(matrix, np.flatnonzero(~(lengths <= LARGEST_VALUE**2)), names)
     if all_ones and not matrix.is_dense:
         matrix = replace(matrix, values=None)
-    return Checked(matrix, names, lengths, ascending)
+    return Checked(matrix, _column_names(X), lengths, may_repeat=not ascending)
 
 
 def _column_names(X: Any) -> Array | None:
@@ -71,7 +77,7 @@ def _real(values: Array) -> Array:
 def _dense_view(X: Any, n_threads: int) -> Matrix:
     array = np.asarray(X)
     if array.dtype.kind in "US" and array.ndim == 1:
-        raise ValueError("X holds text. Turn it into numbers first, as TfidfVectorizer does.")
+        raise ValueError("X holds text, but a matrix of numbers is needed here.")
     _check_shape(array.shape)
     if array.dtype.kind not in "biufc":
         array = _numbers(array, _column_names(X))

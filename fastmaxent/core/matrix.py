@@ -52,6 +52,16 @@ class Matrix:
         columns, n_entries = places[self.columns[kept]], int((stops - starts).sum())
         return Matrix(starts, stops, columns, values, len(chosen), n_entries, self.n_threads)
 
+    def canonical(self) -> Matrix:
+        """A copy of a whole sparse matrix, with each row sorted and its repeats added up."""
+        assert self.columns is not None
+        bounds, columns = np.append(0, self.stops), self.columns.copy()
+        values = np.ones(len(columns)) if self.values is None else self.values.astype(np.float64)
+        kernels.canonical.sort_and_sum(bounds, columns, values)
+        size = int(bounds[-1])
+        arrays = bounds[:-1], bounds[1:], columns[:size], values[:size]
+        return Matrix(*arrays, self.n_columns, size, self.n_threads)
+
     def work(self, width: int = 1) -> float:
         """The cost of one product with `width` vectors, in non-zeros visited."""
         return (self.n_entries * (0.4 if self.is_dense else 1) + 4 * self.n_rows) * (1 + width / 8)

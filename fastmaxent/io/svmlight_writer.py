@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -15,8 +14,7 @@ import numpy as np
 
 from fastmaxent.core import kernels
 from fastmaxent.core.atomic import replacing
-from fastmaxent.core.checks import _check_indices, _dense_view, _sparse_view
-from fastmaxent.core.csr import is_sparse
+from fastmaxent.core.checks import checked_structure
 from fastmaxent.core.machine import thread_count
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.threads import Split
@@ -111,22 +109,11 @@ def _write_all(file: Any, text: memoryview) -> None:
 
 def _canonical(X: Any, n_threads: int) -> Matrix:
     """Finite values in ascending columns, as other readers insist. `X` is never changed."""
-    matrix = _sparse_view(X, n_threads) if is_sparse(X) else _dense_view(X, n_threads)
-    lengths = np.empty(matrix.n_rows)
-    findings = matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
-    in_range, ascending, _ = map(all, zip(*findings, strict=True))
-    columns, values = matrix.columns, matrix.values
-    assert values is not None
-    if columns is not None and not in_range:
-        _check_indices(columns, matrix.n_columns, "column", matrix.stops)
-    if columns is not None and not ascending:
-        bounds, columns, values = np.r_[0, matrix.stops], columns.copy(), values.astype(np.float64)
-        kernels.canonical.sort_and_sum(bounds, columns, values)
-        matrix = replace(
-            matrix, starts=bounds[:-1], stops=bounds[1:], columns=columns, values=values
-        )
-    for row in np.flatnonzero(~np.isfinite(lengths)):  # huge values overflow there too
-        entries = values[matrix.starts[row] : matrix.stops[row]]
+    checked = checked_structure(X, n_threads)
+    matrix = checked.matrix.canonical() if checked.may_repeat else checked.matrix
+    for row in np.flatnonzero(~np.isfinite(checked.squared_lengths)):  # huge values overflow too
+        assert matrix.values is not None
+        entries = matrix.values[matrix.starts[row] : matrix.stops[row]]
         if (bad := ~np.isfinite(entries)).any():
             raise ValueError(f"X has {entries[bad][0]} in row {row}; values must be finite.")
     return matrix

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmaxent.core.display import printable
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.model.inputs import model_fault
 
@@ -26,15 +27,10 @@ class Explanation(NamedTuple):
         lines = [f"{self.score:+12.4f}  score of {self.label!r}"]
         lines.append(f"{self.intercept:+12.4f}  intercept")
         parts = self.contributions[:SHOWN], self.features, self.values
-        lines += [f"{c:+12.4f}  {_shown(f)} = {x:g}" for c, f, x in zip(*parts, strict=False)]
+        lines += [f"{c:+12.4f}  {printable(f)} = {x:g}" for c, f, x in zip(*parts, strict=False)]
         if len(rest := self.contributions[SHOWN:]):
             lines.append(f"{rest.sum():+12.4f}  {len(rest):,} more")
         return "\n".join(lines)
-
-
-def _shown(feature: Any) -> str:
-    """Names come from data, which must not steer a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(feature))
 
 
 def terms(

@@ -41,10 +41,11 @@ class DualPoint:
                 return True
         return False
 
-    def bound(self) -> float:
+    def bound(self, harmless: float = 0) -> float:
+        """An error of up to `harmless` in each gradient is not worth the work of allowing for."""
         if not self.is_feasible:
             return -math.inf
-        penalty, noise = self.problem.penalty, self._rounding_noise()
+        penalty, noise = self.problem.penalty, self._rounding_noise(harmless)
         squares = largest = 0.0
         for _, block in self.problem.gradients(self.residuals):
             if noise is not None:
@@ -60,14 +61,16 @@ class DualPoint:
             bounds.append(self.problem.loss.entropy(self.residuals, shrinkage))
         return max(bounds)
 
-    def _rounding_noise(self) -> Floats | None:
+    def _rounding_noise(self, harmless: float) -> Floats | None:
         """The part of each column's gradient that float64 cannot tell from zero."""
         if not self.problem.has_large_values:
             return None
         sizes = np.einsum("ij,ij->i", self.residuals, self.residuals) * self.problem.loss.costs**2
         # By Cauchy-Schwarz, at least the sum of |x * cost * residual| over a column.
-        terms = np.sqrt(len(sizes) * products.squares(self.problem.matrix, sizes[:, None]))
-        return EPSILON * (16 + math.sqrt(len(sizes))) * terms
+        unit = EPSILON * (16 + math.sqrt(len(sizes))) * math.sqrt(len(sizes))
+        if unit * math.sqrt(sizes @ self.problem.squared_lengths) <= harmless:
+            return None
+        return unit * np.sqrt(products.squares(self.problem.matrix, sizes[:, None]))
 
 
 def relative_gap(objective: float, bound: float) -> float:

@@ -16,6 +16,7 @@ from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 
 FULL_PRECISION = 1e-14
+FIRST_LOOK, LOOKING = 0.5, 0.1  # the progress bar waits so many seconds, and takes this share
 IDLE_STEPS = 6  # a solver that gains nothing in this many can do no better
 
 
@@ -43,6 +44,7 @@ class Driver:
         self.bound, self.watch = -math.inf, SeparationWatch(problem)
         self.history: list[Progress] = []
         self.began = time.perf_counter()
+        self.next_look = self.began + FIRST_LOOK
 
     def run(self, start: Point) -> Outcome:
         stages, is_small = plan(self.problem, self.options.solver)
@@ -108,8 +110,11 @@ class Driver:
     def _report_unchecked(self, step: Unchecked, solver: str) -> bool:
         """Check it for someone who is watching, but forget that: watching must not alter a fit."""
         known = self.best, self.bound
-        if self.options.verbose or self.options.callback:
+        is_due = self.options.verbose and time.perf_counter() > self.next_look
+        if is_due or self.options.callback:
+            began = time.perf_counter()
             self._keep(step.check())
+            self.next_look = began + (time.perf_counter() - began) / LOOKING
         if not (should_stop := self._report(solver)):
             self.best, self.bound = known
         return should_stop

@@ -46,7 +46,7 @@ def fit(
         )
     checked = checked_matrix(X, options.n_threads)
     if fitted is not None:  # a map never repeats a column, which spares the search for repeats
-        checked = replace(checked, ascending=True)
+        checked = replace(checked, may_repeat=False)
     shape = checked.matrix.n_rows, checked.matrix.n_columns
     if not all(shape):
         missing = "feature" if shape[0] else "sample"

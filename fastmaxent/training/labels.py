@@ -23,8 +23,8 @@ class Targets:
 def checked_targets(
     y: Any, sample_weight: Any, class_weight: Mapping[Any, float] | str | None, n_rows: int
 ) -> Targets:
-    classes, labels = _number_classes(_label_array(y, n_rows))
-    weights = _sample_weights(sample_weight, n_rows)
+    classes, labels = number_classes(label_array(y, n_rows))
+    weights = sample_weights(sample_weight, n_rows)
     if class_weight is not None:
         weights = weights * _class_weights(class_weight, classes, labels, weights)[labels]
     rows = None
@@ -32,7 +32,7 @@ def checked_targets(
         rows = np.flatnonzero(weights)
         if not len(rows):
             raise ValueError("Every row's weight is zero, so no class is left to learn.")
-        present, labels = _number_classes(labels[rows])
+        present, labels = number_classes(labels[rows])
         classes, weights = classes[present], weights[rows]
     if len(classes) < 2:
         raise ValueError(
@@ -42,7 +42,7 @@ def checked_targets(
     return Targets(classes, labels.astype(np.int32), weights, rows)
 
 
-def _label_array(y: Any, n_rows: int) -> Array:
+def label_array(y: Any, n_rows: int) -> Array:
     if y is None:
         raise ValueError("Training requires y to be passed, but the target y is None.")
     array = np.asarray(y)
@@ -59,7 +59,7 @@ def _label_array(y: Any, n_rows: int) -> Array:
     return array
 
 
-def _number_classes(y: Array) -> tuple[Array, Integers]:
+def number_classes(y: Array) -> tuple[Array, Integers]:
     """The sorted classes, and each row's place among them."""
     if y.dtype.kind == "O":
         return _number_objects(y.tolist())
@@ -106,7 +106,7 @@ def _bad_label(label: Any, row: int) -> ValueError:
     )
 
 
-def _sample_weights(sample_weight: Any, n_rows: int) -> Floats:
+def sample_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.asarray(sample_weight, dtype=np.float64)

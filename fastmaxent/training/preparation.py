@@ -8,14 +8,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from fastmaxent.core import kernels
-from fastmaxent.core.checks import Checked, checked_matrix
+from fastmaxent.core.checks import Checked
 from fastmaxent.core.columns import ColumnMap, used_columns
-from fastmaxent.core.csr import Rows
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
@@ -112,9 +110,9 @@ def prepare(
     if column_map is not None:
         matrix = column_map.apply(matrix)
     _require_memory(matrix, loss.width, penalty)
-    if not checked.ascending and _has_repeats(matrix):
-        merged = checked_matrix(_summed(matrix), matrix.n_threads)
-        matrix, lengths = merged.matrix, merged.squared_lengths
+    if checked.may_repeat and _has_repeats(matrix):
+        matrix = matrix.canonical()
+        lengths = _squared_lengths(matrix)
     if targets.rows is not None:
         matrix, lengths = matrix.take(targets.rows), lengths[targets.rows]
 
@@ -163,15 +161,6 @@ def _has_repeats(matrix: Matrix) -> bool:
     return any(
         split.run(lambda worker, a, b: kernels.survey.has_repeats(matrix, marks[worker], a, b))
     )
-
-
-def _summed(matrix: Matrix) -> Any:
-    assert matrix.columns is not None
-    values = np.ones(matrix.n_entries) if matrix.values is None else matrix.values.astype(float)
-    shape = matrix.n_rows, matrix.n_columns
-    copy = Rows(np.append(0, matrix.stops), matrix.columns.copy(), values, shape).to_scipy()
-    copy.sum_duplicates()
-    return copy
 
 
 def _units(

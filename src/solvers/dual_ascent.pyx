@@ -171,7 +171,8 @@ cdef void _ascend_softmax(
         for k in range(width):
             scores[k] = dual.gain * scores[k] + dual.intercept[k]
         _fetch(&dual, order + n, size - n)
-        dual.gaps[i] = dual.unit * cost * _settle(scores, q, stiffness, width, padded, moves + padded)
+        dual.gaps[i] = _settle(scores, q, stiffness, width, padded, moves + padded)
+        dual.gaps[i] *= dual.unit * cost
         # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
         for k in range(padded):
             q[k] = q[k] if k != label else 0

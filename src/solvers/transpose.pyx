@@ -1,6 +1,6 @@
 """The passes that copy chosen columns out of a matrix that is stored by row."""
 
-from libc.math cimport fabs, fabsf
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -99,28 +99,25 @@ def copy(matrix, cursors, int64_t first, out, Py_ssize_t start, Py_ssize_t stop)
 
 
 def list_undominated(columns, out):
-    """List the columns of a copy, less those whose only entry has a larger one of that kind in
-    its row, or an equal one before it. Returns their number.
+    """List the columns of a copy, but of a row's single-entry columns only the last largest.
+
+    Returns their number. A float's bits sort as it does, so one maximum finds value and column.
     """
     cdef const int64_t* starts = int64s(columns.starts)
     cdef const int64_t* stops = int64s(columns.stops)
     cdef const int32_t* rows = int32s(columns.columns)
-    cdef const float* values = floats(columns.values)
+    cdef const int32_t* bits = <const int32_t*>floats(columns.values)
     cdef int32_t* listed = int32s(out)
     cdef Py_ssize_t j, n_listed = 0, size = columns.n_rows
-    largest = np.zeros(columns.n_columns, np.float32)
-    cdef float* tops = floats(largest)
-    cdef float x
-    cdef bint is_single, is_top
+    largest = np.zeros(columns.n_columns, np.int64)
+    cdef int64_t* tops = int64s(largest)
+    cdef int64_t key
     with nogil:
         for j in range(size):
-            x = (stops[j] - starts[j] == 1) * (fabsf(values[starts[j]]) if values else 1)
-            tops[rows[starts[j]]] = max(tops[rows[starts[j]]], x)
+            key = <int64_t>(bits[starts[j]] & 0x7FFFFFFF if bits else 0) << 32 | j
+            key &= -(stops[j] - starts[j] == 1)
+            tops[rows[starts[j]]] = max(tops[rows[starts[j]]], key)
         for j in range(size):
-            is_single = stops[j] - starts[j] == 1
-            x = fabsf(values[starts[j]]) if values else 1
-            is_top = is_single & (x == tops[rows[starts[j]]])
-            tops[rows[starts[j]]] *= 1 - 2 * is_top
             listed[n_listed] = j
-            n_listed += is_top | (not is_single)
+            n_listed += (stops[j] - starts[j] > 1) | (<int32_t>tops[rows[starts[j]]] == j)
     return n_listed

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fastmaxent as fm
-from fastmaxent.analysis.display import aligned
+from fastmaxent.core.display import aligned
 
 
 def fitted(labels, n_rows=300):

@@ -41,9 +41,9 @@ def newton_steps(
             bound = move.point.objective - move.decrement
         elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
             # The residuals that the step predicts are as good as a further step.
-            bound = DualPoint(
-                problem, problem.loss.predicted(point.residuals, changes, changes)
-            ).bound()
+            predicted = problem.loss.predicted(point.residuals, changes, changes)
+            size = np.abs(as_array(move.point.weights)).sum() + 1e-300
+            bound = DualPoint(problem, predicted).bound(0.1 * goal.tol * point.objective / size)
         else:
             bound = -math.inf
         point = move.point

@@ -1,0 +1,1 @@
+"""Learning from streams, a row at a time."""
