@@ -166,7 +166,7 @@ cdef void _ascend_softmax(
         stiffness = cost * (dual.gain * dual.squared_lengths[i] + dual.bias)
         residuals = dual.residuals + i * width
         for k in range(width):
-            q[k] = residuals[k] + (k == label)
+            q[k] = max(residuals[k] + (k == label), 0)  # rounding can take a residual below -1
         _gather(&dual, row, sums, padded, scores)
         for k in range(width):
             scores[k] = dual.gain * scores[k] + dual.intercept[k]

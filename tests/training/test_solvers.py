@@ -138,3 +138,14 @@ def test_dual_ascent_needs_few_passes_where_l2_is_weak(C, l1_ratio, n_classes):
     fitted = fm.LogisticRegression(solver="dual", max_iter=200, **options).fit(X, y)
     assert -1e-10 <= fitted.objective_ / exact.objective_ - 1 <= fitted.gap_ <= 1e-4
     assert exact.set_params(solver="dual", tol=1e-4).fit(X, y).n_iter_ < fitted.n_iter_
+
+
+@pytest.mark.parametrize("n_classes", [3, 9])
+def test_light_rows_that_the_model_is_sure_are_mislabelled(n_classes):
+    X, y = data.text(600, 3000, n_classes, words=10)
+    X, y = sp.vstack([X, 10 * X[:50]]), np.r_[y, (y[:50] + 1) % n_classes]
+    weights = np.r_[np.ones(600), np.full(50, 1e-6)]
+    fitted = fm.LogisticRegression(C=100).fit(X, y, weights)
+    exact = fm.LogisticRegression(C=100, solver="newton-cg", tol=1e-9).fit(X, y, weights)
+    assert {step.solver for step in fitted.history_} == {"dual"}
+    assert Objective(X, y, weights, C=100).of(fitted) == pytest.approx(exact.objective_, rel=1e-4)
