@@ -52,6 +52,8 @@ class Options:
         self._require("class_weight", known, "None, 'balanced' or a dict of labels and weights")
         if self.alpha is not None and self.C != 1:
             raise ValueError(f"Set C or alpha, not both: C={self.C!r} and alpha={self.alpha!r}.")
+        for name in ("l1_ratio", "tol"):  # a float32 would round, or overflow, all that it meets
+            object.__setattr__(self, name, float(getattr(self, name)))
 
     def effective_C(self, total_weight: float) -> float:
         if self.alpha is None:

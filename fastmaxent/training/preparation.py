@@ -100,8 +100,7 @@ def prepare(
     mean_weight = float(targets.weights.mean())
     C = options.effective_C(mean_weight * len(targets.weights))
     strength = min(1 / max(C, 5e-324) / mean_weight, 1e300)
-    l1_ratio = float(options.l1_ratio)  # a float32 would round the penalty
-    penalty = Penalty(strength * l1_ratio, strength * (1 - l1_ratio))
+    penalty = Penalty(strength * options.l1_ratio, strength * (1 - options.l1_ratio))
     costs = targets.weights / mean_weight
     loss = LogLoss(targets.labels, costs, len(targets.classes), options.n_threads)
 

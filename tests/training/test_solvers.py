@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
 from fastmaxent.training import problem
@@ -149,3 +150,30 @@ def test_light_rows_that_the_model_is_sure_are_mislabelled(n_classes):
     exact = fm.LogisticRegression(C=100, solver="newton-cg", tol=1e-9).fit(X, y, weights)
     assert {step.solver for step in fitted.history_} == {"dual"}
     assert Objective(X, y, weights, C=100).of(fitted) == pytest.approx(exact.objective_, rel=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["dual", "cd", "newton"])
+def test_an_overwhelming_penalty_leaves_no_weight(solver):
+    X, y = data.table()
+    fitted = fm.LogisticRegression(C=1e-300, l1_ratio=0.5, solver=solver).fit(X, y)
+    assert not fitted.coef_.any()
+    assert_allclose(fitted.predict_proba(X)[:, 1], y.mean())
+
+
+@pytest.mark.usefixtures("no_shortcut")
+@pytest.mark.parametrize("tol", [np.float16(1e-4), np.float32(1e-4)])
+def test_a_numpy_tol_acts_as_its_value(tol):
+    X, y = data.table()
+    fits = [
+        fm.LogisticRegression(l1_ratio=1, solver="dual", tol=each).fit(X, y, np.full(len(y), 10))
+        for each in (tol, float(tol))
+    ]
+    assert (fits[0].coef_ == fits[1].coef_).all()
+
+
+def test_weights_too_far_apart_for_float64_end_in_a_warning():
+    X, y = data.table(30, 8, 3, seed=5)
+    weights = 10 ** np.random.default_rng(5).uniform(-30, 30, len(y))
+    with pytest.warns(ConvergenceWarning):
+        fitted = fm.LogisticRegression(l1_ratio=1, max_iter=40).fit(X, y, weights)
+    assert np.isfinite(fitted.coef_).all()

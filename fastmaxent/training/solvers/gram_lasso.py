@@ -41,7 +41,7 @@ def _minimise(
     for turn in range(TURNS):
         progress = kernels.gram_descent.sweep(hessian, gradient, weights, l1, l2, 1)
         if precision is None:
-            precision = progress * min(max((progress / objective) ** 2, 1e-16), 1e-4)
+            precision = progress * min(max(progress / objective, 1e-8), 1e-2) ** 2
         if progress <= precision:
             break
         if turn and turn % EASY_TURNS == 0 and weights.any():

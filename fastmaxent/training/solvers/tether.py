@@ -67,7 +67,7 @@ class Tether:
         self.n_coasted += 1
         if self.n_coasted > SETTLING:
             self._retune(noted_gap, tension * (strain if self.floors is None else motion))
-        ridge_gap = tension**2 * strain / l2 / 2 if l2 else math.inf
+        ridge_gap = tension * strain * tension / l2 / 2 if l2 else math.inf
         if not l1:
             return ridge_gap
         slack = tension * slack + norm * l2 * np.abs(self.weights).max(initial=0)
