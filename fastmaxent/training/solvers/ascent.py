@@ -83,7 +83,7 @@ class Ascent:
         if self._is_slow(rate):
             weights, self.sums = self.sums, _aligned_zeros(self.sums.shape, np.float64)
             self.sums[:] = weights
-            self.tether = Tether(self, self.tension, None, self.sums.ravel())
+            self.tether = Tether(self, None, self.sums.ravel())
         return work
 
     def set_l2(self, l2: float) -> None:
@@ -144,11 +144,14 @@ class Ascent:
         """Centre on the start. Take its residuals too, unless they would pull far away from it."""
         columns, classes, values = entries(start.weights)
         if len(values):
-            sums = self.problem.gradient(start.residuals) / -self.unit
-            jumps = np.maximum(np.abs(sums) - self.threshold, 0)
-            if self.unit * np.vdot(jumps, jumps) < start.objective:
-                self.residuals, self.sums[:, : self.problem.width] = start.residuals.copy(), sums
-        self.tether = Tether(self, self.tension, columns * self.sums.shape[1] + classes, values)
+            for own, block in self.problem.gradients(start.residuals):
+                np.divide(block, -self.unit, out=self.sums[:, own.start : own.stop])
+            squared_jumps, _ = kernels.penalties.excess(self.sums, self.threshold)
+            if self.unit * squared_jumps < start.objective:
+                self.residuals[:] = start.residuals
+            else:
+                self.sums[:] = 0
+        self.tether = Tether(self, columns * self.sums.shape[1] + classes, values)
 
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:

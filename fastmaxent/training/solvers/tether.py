@@ -32,11 +32,9 @@ SETTLING, MOST_FLOORED = 3, 64  # passes
 class Tether:
     """Its arrays follow the sums at the flat `places` that have passed the threshold, or all."""
 
-    def __init__(
-        self, ascent: Ascent, tension: float, places: Integers | None, centres: Floats
-    ) -> None:
+    def __init__(self, ascent: Ascent, places: Integers | None, centres: Floats) -> None:
         self.ascent, self.penalty = ascent, ascent.problem.penalty
-        self.tension = self.next_tension = tension
+        self.tension = self.next_tension = ascent.tension
         self.places, self.centres, self.weights = places, centres.copy(), centres.copy()
         self.floors: Floats | None = None
         self.margin = 0.0  # by which L1 is lowered, so that outward forces need not reach zero
@@ -44,8 +42,8 @@ class Tether:
         if places is not None:
             self.is_placed = np.zeros(ascent.sums.size, np.uint8)
             self.is_placed[places] = True
-        self._set_tension(tension)
-        self._sums[self._own] += tension / ascent.unit * centres
+        self._set_tension(self.tension)
+        self._sums[self._own] += self.tension / ascent.unit * centres
 
     def follow(self, noted_gap: float, allowance: float) -> float:
         """Move the centres. Returns what the tether is expected to add to a certificate's gap."""
