@@ -67,7 +67,9 @@ def _parser(argv: Sequence[str]) -> Parser:
 def _prepare_process() -> None:
     # A fit holds BLAS to one thread, and the idle ones would spin on our cores as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _terminate)
 
 
 def _terminate(number: int, _: object) -> NoReturn:

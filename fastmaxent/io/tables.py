@@ -66,7 +66,12 @@ def open_table(
             "SET enable_progress_bar = false"
         )
         kind = _ParquetFile if head.startswith(PARQUET_SIGNATURE) else _SeparatedFile
-        yield kind(database, path, name)
+        try:
+            yield kind(database, path, name)
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # a signal in a query
+                raise error.__cause__ from None
+            raise
 
 
 def _path_in_place(source: Source, head: bytes) -> str | None:
@@ -195,10 +200,6 @@ class TableFile:
         except Error as error:
             summary = " ".join(str(error).partition("\n")[0].split())
             raise self._fault() or InputError(self.name, None, summary) from error
-        except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
-                raise error.__cause__ from None
-            raise
 
     def _fault(self) -> InputError | None:
         return None

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 
 import fastmaxent as fm
 from fastmaxent.cli.main import main
+
+LONGEST_RUN = 60  # seconds
 
 
 class Result(NamedTuple):
@@ -61,10 +64,19 @@ def run(tmp_path, monkeypatch, capsys):
 def start(tmp_path):
     """Starts a process of its own, with pipes, in the same folder."""
     environment = os.environ | {"PYTHONPATH": str(Path(fm.__file__).parents[1])}
+    environment["TMPDIR"] = str(tmp_path)
+
+    def prepare():
+        # A shell's background job, and nohup, would pass these on as ignored.
+        for number in signal.SIGINT, signal.SIGHUP:
+            signal.signal(number, signal.SIG_DFL)
+        signal.alarm(LONGEST_RUN)  # ends the process, and so every wait for it
 
     def start(line, flags=(), **streams):
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | streams
         command = [sys.executable, *flags, "-m", "fastmaxent", *line.split()]
-        return subprocess.Popen(command, cwd=tmp_path, env=environment, **streams)
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=environment, preexec_fn=prepare, **streams
+        )
 
     return start

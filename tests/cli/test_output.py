@@ -114,6 +114,20 @@ def test_a_stream_is_answered_as_it_comes_and_ends_quietly(run, start, stop):
         assert (process.wait(), process.stderr.read()) == (128 + stop if stop else 0, b"")
 
 
+@pytest.mark.parametrize("stop", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
+def test_the_copy_of_a_piped_table_is_private_and_removed(run, start, stop):
+    samples.table("data.csv", x=samples.X[:, 0], label=Y)
+    run("train data.csv -o m")
+    with start("predict m -") as process:
+        process.stdin.write(b"x\n" + b"1\n" * 2**20)  # more than a pipe holds
+        process.stdin.flush()
+        (copy,) = Path().glob("*/table")
+        assert copy.parent.stat().st_mode & 0o077 == 0
+        process.send_signal(stop)
+        assert (process.communicate()[1], process.returncode) == (b"", 128 + stop)
+    assert sorted(os.listdir()) == ["data.csv", "m"]
+
+
 @pytest.mark.parametrize("data", ["data.txt", "data.csv"])
 def test_training_and_prediction_import_little(run, start, data):
     samples.fasttext("data.txt")

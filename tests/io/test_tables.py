@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import signal
 import random
 import subprocess
 import sys
@@ -188,3 +189,18 @@ def test_a_missing_duckdb_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     with pytest.raises(ImportError, match=r"pip install 'fastmaxent\[tables\]'"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
+def test_a_signal_during_a_query_is_raised_as_itself(stop):
+    def handle(*_):
+        raise stop
+
+    usual = signal.signal(signal.SIGVTALRM, handle)
+    try:
+        with pytest.raises(stop), open_table(io.BytesIO(CLEAN.encode())) as file:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+            file._database.execute("SELECT sum(hash(range)) FROM range(10_000_000_000)")
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, usual)
