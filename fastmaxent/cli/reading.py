@@ -145,6 +145,7 @@ class DataFile:
         file = self.stack.enter_context(open_table(self.source, request.n_threads, self.on_read))
         columns = request.columns
         if columns is None:
+            file.require_headers()
             columns = [name for name in file.names if name not in request.roles]
         text = [name for name, is_number in request.types.items() if not is_number]
         self.unseen.difference_update(file.names)
@@ -167,6 +168,8 @@ class DataFile:
         start = 0
         for table in tables:
             copy = next(copies) if request.keep else table
+            if len(table.columns) > 1 and (row := _repeated_header(table)) is not None:
+                raise file.error(start + row, "the header is repeated; give each file by itself")
             yield Batch(
                 Table({name: table[name] for name in columns}),
                 lambda row, cause, start=start: file.error(start + row, cause),  # type: ignore[misc]
@@ -180,6 +183,16 @@ class DataFile:
 def field_table(records: list[dict[str, Any]], names: Sequence[str]) -> Table:
     """A field that a record lacks is a missing value."""
     return Table({name: objects(list(map(dict.get, records, repeat(name)))) for name in names})
+
+
+def _repeated_header(table: Table) -> int | None:
+    """The first row that repeats it, as where files were joined. Numbers would have refused it."""
+    if any(column.dtype != object for column in table.columns.values()):
+        return None
+    rows = np.arange(len(table))
+    for name, column in table.columns.items():
+        rows = rows[column[rows] == name]
+    return int(rows[0]) if len(rows) else None
 
 
 def _field(batch: Batch, name: Any, cure: str = "") -> list[Any]:

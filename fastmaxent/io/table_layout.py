@@ -65,8 +65,13 @@ class Layout:
         """Whether a quoted cell of the header, or above it, spans lines."""
         return self.header.line > self.n_skipped + 1 or "\n" in "".join(self.header.cells)
 
+    @property
+    def is_single_column(self) -> bool:
+        """If so, an empty line is a row with a missing value, which has no other spelling."""
+        return len(self.header.cells) == 1
+
     def line_of(self, row: int) -> int | None:
-        lines = (record.line for record in self._body() if record.n_filled)
+        lines = (r.line for r in self._body() if r.n_filled or self.is_single_column)
         return next(islice(lines, row, None), None)
 
     def ragged(self) -> Record | None:

@@ -86,7 +86,7 @@ def _path_in_place(source: Source, head: bytes) -> str | None:
 
 
 class TableFile:
-    """An open table. `names` are its columns; one without a header, like an index, is left out."""
+    """An open table. `names` are those of its columns that have a header."""
 
     def __init__(self, database: Any, name: str, scan: str, types: list[tuple[str, str]]) -> None:
         """`scan` is a query with columns c0, c1... and `types` has their names and types."""
@@ -132,6 +132,9 @@ class TableFile:
     def error(self, row: int, cause: str) -> InputError:
         """The error to raise about a row, counted from 0 over all chunks."""
         return InputError(self.name, None, f"row {row + 1}: {cause}")
+
+    def require_headers(self) -> None:
+        """Refuses cells that no name reaches, unless they are an index."""
 
     def _query(self, columns: list[str], text: Collection[str], numbers: Collection[str]) -> Any:
         self._check_names([*columns, *text, *numbers])
@@ -237,12 +240,23 @@ class _SeparatedFile(TableFile):
             f"ELSE trim({cell}, {literal(SPACES)}) <> '' END"
             for cell in cells
         )
-        scan = f"SELECT {cleaned} FROM {_read_csv(self._layout)} WHERE {filled}"
+        scan = f"SELECT {cleaned} FROM {_read_csv(self._layout)}"
+        scan += "" if self._layout.is_single_column else f" WHERE {filled}"
         types = [(column.strip(SPACES), "untyped") for column in header]
         super().__init__(database, name, scan, types)
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(self.name, self._layout.line_of(row), cause)
+
+    def require_headers(self) -> None:
+        header = self._layout.header.cells
+        # pandas and R write the names of the rows first, under an empty header.
+        for at in (at for at in range(1, len(header)) if not header[at].strip(SPACES)):
+            with self._reading():
+                (cell,) = self._select(f"min(c{at})").fetchall()[0]
+            if cell is not None:
+                cause = f"column {at + 1} holds cells such as {quoted(cell)}, but has no header"
+                raise InputError(self.name, self._header_line(), f"{cause}; name it or delete it")
 
     def _fault(self) -> InputError | None:
         fault = self._layout.fault()

@@ -24,6 +24,8 @@ FILES = {
     "codes.jsonl": '{"text": "one", "zip": "1", "label": 0}\n{"zip": "2", "label": 1}\n',
     "gap.csv": "a,b,c\n1,2,3\n1,,3\n",
     "typo.jsonl": '{"a": 1, "label": 0}\n{"a": "3O", "label": 1}\n',
+    "headless.csv": ",x,,z,,label\n0,1,,1,,a\n1,2,,1,7,b\n",
+    "joined.csv": "text,label\none,a\ntext,label\ntwo,b\n",
     "empty": "",
 }
 
@@ -44,6 +46,8 @@ FILES = {
         ("typo.csv", "typo.csv:4: '3O' in column 'x' is not a number"),
         ("good.csv wider.csv", "wider.csv: the column 'z' is in only some"),
         ("nameless.csv", "nameless.csv: give --target"),
+        ("headless.csv", "headless.csv:1: column 5 holds cells such as '7', but has no header"),
+        ("joined.csv", "joined.csv:3: the header is repeated"),
         ("good.csv --ignore v", "--ignore names 'v'"),
         ("good.csv --text label", "'label' cannot be a feature"),
         ("good.csv --ngrams 2", "--ngrams does not apply to a table without --text"),

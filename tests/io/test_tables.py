@@ -204,3 +204,10 @@ def test_a_signal_during_a_query_is_raised_as_itself(stop):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, usual)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_single_column_keeps_its_empty_rows(end):
+    assert read('x\n\na\n""\n\nb\n'.replace("\n", end)) == {"x": [None, "a", None, None, "b"]}
+    with pytest.raises(InputError, match=":5: '3O'"):
+        read("x\n1\n\n2\n3O\n".replace("\n", end))
