@@ -23,6 +23,7 @@ from fastmaxent.features.table_cells import CellError
 T = TypeVar("T")
 
 IS_AMOUNT = re.compile(AMOUNT).fullmatch
+IS_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{2}:[0-9]{2}[-+:.0-9z]*)?").fullmatch
 
 
 class Column:
@@ -55,21 +56,21 @@ class Column:
         for sort, count in zip(sorts, self.counts(None).tolist(), strict=True):
             n_cells[sort] += count
         present = {sort for sort, count in n_cells.items() if count} - {"missing"}
-        if present == {"time"}:
-            return "time"
-        n_others = n_cells["word"] + n_cells["time"]
-        if n_others and not mostly_numbers(n_cells["amount"] + n_cells["digits"], n_others):
+        n_amounts, n_times = n_cells["amount"] + n_cells["digits"], n_cells["time"]
+        is_time = mostly_numbers(n_times, n_amounts + n_cells["word"])
+        n_others = n_cells["word"] + n_times
+        if n_others and not is_time and not mostly_numbers(n_amounts, n_others):
             return "category"
         cure = f"If the column holds categories, pass categorical=[{self.name!r}]"
         if present == {"digits"}:  # nothing tells why they are text
             cause = f"whole numbers as text. {cure}; otherwise convert it to numbers."
             raise CellError(cause, self.name)
         try:
-            self._each(cells.number_of)
+            self._each(cells.seconds_of if is_time else cells.number_of)
         except CellError as error:
             cause = f"{error.cause} {cure}; otherwise correct the cell."
             raise CellError(cause, self.name, error.row) from None
-        return "number"
+        return "time" if is_time else "number"
 
     @cached_property
     def numbers(self) -> Floats:
@@ -235,7 +236,7 @@ def _sort_of(cell: Any) -> str:
         return "digits"
     if text in MISSING or text in TRUTHS:
         return "gap" if text in MISSING else "truth"
-    return "amount" if IS_AMOUNT(text) else "word"
+    return "amount" if IS_AMOUNT(text) else "time" if IS_TIME(text) else "word"
 
 
 def _listed(names: Iterable[str]) -> str:

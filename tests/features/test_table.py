@@ -166,6 +166,13 @@ def test_times_are_seconds(form):
     assert [features(X, at)[name] for name in X] == [[86400], [3600], [5]]
 
 
+def test_iso_strings_are_times():
+    X = {"t": ["1970-01-02", "NA", "1970-01-01T02:00:00+01:00", "1970-01-01 00:01:00.5"]}
+    seconds = fm.TableFeatures(scale=False).fit_transform(X).toarray()
+    assert seconds[[0, 2, 3], 0].tolist() == [86400, 3600, 60.5]
+    assert seconds[:, 1].tolist() == [0, 1, 0, 0]
+
+
 def test_arrow_dates_are_times_and_its_lists_are_refused():
     pyarrow = pytest.importorskip("pyarrow")
     X = pyarrow.table({"day": [dt.date(1970, 1, 2), None], "many": [[1], [2]]})
@@ -179,6 +186,8 @@ def test_arrow_dates_are_times_and_its_lists_are_refused():
     ("X", "message"),
     [
         ({"n": ["1.5", "2", "3O"]}, r"'n', row 2, has '3O', which is not a .*categorical=\['n'\]"),
+        ({"t": ["2024-01-31", "2024-02-31"]}, "'t', row 1, has '2024-02-31', which is not a time"),
+        ({"t": ["2024-01-31", "2024-02-01", "soon"]}, "row 2, has 'soon'.*categorical"),
         ({"n": [1, 2, "x"]}, "'n', row 2, has 'x'"),
         ({"n": ["1,5", "2,5"]}, "row 0, has '1,5'"),
         ({"n": ["01", "2"]}, "'n' has whole numbers as text"),
