@@ -55,6 +55,7 @@ class DataFile:
         self.on_read: OnRead | None = on_read
         if path != "-":
             os.stat(path)  # a missing file is reported before its format is asked for
+        self.is_guess = False  # whether nothing in the file showed its format
         self.format = request.format or formats.by_extension(path) or self._found(path, on_read)
         if self.format in ("svmlight", "fasttext"):
             for name in (*request.keep, *filter(None, [request.weight])):
@@ -77,7 +78,8 @@ class DataFile:
         self.on_read = on_read if self.source is path else None
         request = self.request
         columns = {*request.roles, *request.keep, *request.types, *(request.columns or ())}
-        found = formats.by_first_line(line, columns) or request.usual_format
+        found = formats.by_first_line(line, columns)
+        self.is_guess, found = found is None, found or request.usual_format
         if found is None and line:
             choices = "|".join(formats.FORMATS)
             raise self.error(
@@ -144,6 +146,9 @@ class DataFile:
         request = self.request
         file = self.stack.enter_context(open_table(self.source, request.n_threads, self.on_read))
         columns = request.columns
+        if self.is_guess and columns and len(columns) == 1 and columns[0] not in file.names:
+            cause = f"no header has the column {quoted(columns[0])}"
+            raise self.error(f"{cause}; for plain lines of text, give --format fasttext")
         if columns is None:
             file.require_headers()
             columns = [name for name in file.names if name not in request.roles]

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from fastmaxent.cli.batch import Batch
+from fastmaxent.cli.doubts import SAMPLED_ROWS, check_fields
 from fastmaxent.cli.reading import DEFAULT_TEXT, field_table
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.machine import require_memory
@@ -17,7 +18,6 @@ from fastmaxent.io.files import quoted
 
 OPTIONS = "ngrams", "analyzer", "weighting", "min_count", "hash_bits", "crosses"
 SUBJECTS = {"text": "texts", "named": "JSON without --text", "table": "a table without --text"}
-SAMPLED_ROWS = 100
 PROSE_WORDS = 4  # in an average cell
 
 
@@ -51,7 +51,7 @@ def chosen(arguments: Namespace, batch: Batch) -> tuple[Recipe | None, Any, list
     text = list(dict.fromkeys(text)) or [n for n in _prose_columns(X) if n not in categorical]
     if isinstance(X, list):
         if not text and not categorical:
-            _check_numbers(batch)
+            check_fields(batch)
             return _recipe("named", given), X, []
         X = _fields(X, [*text, *categorical])
     if len(text) == 1 and list(X.columns) == text and not categorical:
@@ -76,20 +76,6 @@ def _prose_columns(X: Table | list[dict[str, Any]]) -> list[str]:
         )
 
     return [name for name, column in sample.items() if column.dtype == object and is_prose(name)]
-
-
-def _check_numbers(batch: Batch) -> None:
-    """Refuses a string in a field of numbers, which would become a category."""
-    records = batch.X
-    types = map(type, chain.from_iterable(map(dict.values, records)))
-    seen = set(zip(chain.from_iterable(records), types, strict=True))
-    for name in sorted(name for name, kind in seen if kind is str):
-        if not seen.isdisjoint([(name, int), (name, float)]):
-            row = next(row for row, item in enumerate(records) if isinstance(item.get(name), str))
-            cause = (
-                f"{quoted(records[row][name])} in field {quoted(name)} is a string among numbers"
-            )
-            raise batch.error(row, f"{cause}; write a number or null, or give --categorical")
 
 
 def _fields(records: list[dict[str, Any]], named: list[str]) -> Table:

@@ -10,8 +10,9 @@ import numpy as np
 
 from fastmaxent.cli.arguments import request_of
 from fastmaxent.cli.batch import Batch
+from fastmaxent.cli.doubts import check_against
 from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, field_table
-from fastmaxent.cli.terminal import reading_progress
+from fastmaxent.cli.terminal import reading_progress, say
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Array, Floats, Integers
@@ -53,10 +54,16 @@ class Scorer:
                 with ExitStack() as stack:
                     file = DataFile(path, self.request, stack, on_read)
                     self._check_format(file)
+                    file.unseen = set(self.request.columns or ())
+                    n_rows = 0
                     for batch in file:
+                        n_rows += len(batch)
                         with batch.placing_errors():
                             X = self._matrix(batch, file)
                         yield replace(batch, X=X)
+                    if n_rows and file.format == "jsonl" and file.unseen:  # perhaps misspelled
+                        names = ", ".join(map(quoted, sorted(file.unseen)[:20]))
+                        say(f"warning: {file.name}: no object has {names}, which count as missing")
 
     def answers(self, batch: Batch, probabilities: bool) -> Iterator[Answers]:
         step, n_jobs = PIECE_SCORES // len(self.model.classes) + 1, self.request.n_threads
@@ -101,7 +108,8 @@ class Scorer:
             formats = formats[:1]  # only Python trains on lists of names, which lines can hold
         if file.format not in formats:
             wanted = " or ".join(formats).replace("table", "csv, tsv, parquet")
-            raise file.error(f"this is {file.format} data, but the model takes {what}: {wanted}")
+            cause = f"this is {file.format} data, but the model takes {what}: {wanted}"
+            raise file.error(f"{cause}; see --format")
 
     def _matrix(self, batch: Batch, file: DataFile) -> Rows | Array:
         X, columns, features = batch.X, self.request.columns, self.model.features
@@ -113,6 +121,8 @@ class Scorer:
             X = X[columns[0]]  # type: ignore[index]
         elif self.kind == "named" and file.format == "fasttext":
             X = list(map(str.split, X))
+        elif self.kind == "named" and features.recipe.hash_bits is None:  # type: ignore[attr-defined]
+            check_against(features, batch)
         return features.rows(X, self.request.n_threads)
 
     def _fields(self, batch: Batch) -> Table:

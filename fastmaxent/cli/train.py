@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from fastmaxent.cli import recipes
+from fastmaxent.cli import doubts, recipes
 from fastmaxent.cli.arguments import COLUMNS, add_data_arguments, request_of
 from fastmaxent.cli.batch import objects
 from fastmaxent.cli.labels import Matcher, learned, lookalikes
@@ -88,6 +88,8 @@ def run(arguments: Namespace) -> None:
         say(f"warning: {WARNINGS[result.status].format(gap=gap)}")
     if pair := lookalikes(model.classes):
         say(f"warning: the labels {pair[0]!r} and {pair[1]!r} look alike, but are two classes")
+    for doubt in doubts.warnings(X, model.features, arguments.categorical):
+        say(f"warning: {doubt}")
     size = f"{len(y):,} rows, {model.n_features:,} features, {len(model.classes):,} classes"
     note = f"; read as text: {', '.join(text)}" if text and not arguments.text else ""
     show(printable(f"{arguments.output}: {size}, gap {gap:.1e}{note}"))

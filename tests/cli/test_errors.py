@@ -26,6 +26,7 @@ FILES = {
     "typo.jsonl": '{"a": 1, "label": 0}\n{"a": "3O", "label": 1}\n',
     "headless.csv": ",x,,z,,label\n0,1,,1,,a\n1,2,,1,7,b\n",
     "joined.csv": "text,label\none,a\ntext,label\ntwo,b\n",
+    "quoted.jsonl": '{"a": "1", "label": 0}\n{"a": "2.5", "label": 1}\n',
     "empty": "",
 }
 
@@ -62,6 +63,7 @@ FILES = {
             "Column 'zip' has whole numbers as text. If the column holds categories, g",
         ),
         ("typo.jsonl", "typo.jsonl:2: '3O' in field 'a' is a string among numbers"),
+        ("quoted.jsonl", "quoted.jsonl:2: '2.5' in field 'a' is a number in quotes"),
         ("absent -C 0", "C must be a positive number"),
         ("absent --ngrams 0", "ngrams must be"),
         ("absent --l1", "unrecognized arguments: --l1"),
@@ -86,6 +88,8 @@ def test_training_fails_and_leaves_the_old_model(run, arguments, start):
         ("predict m gap.csv", "gap.csv:3: X contains NaN in column 1"),
         ("evaluate m empty", "empty: there are no rows"),
         ("predict texts nested.jsonl", "nested.jsonl:1: the object has none of the model's fields"),
+        ("predict dicts typo.jsonl", "typo.jsonl:2: '3O' in field 'a' is a string, but the model"),
+        ("predict texts words --text body", "words: no header has the column 'body'; for plain"),
         ("evaluate texts lines", "lines:4: the line has no __label__"),
     ],
 )
@@ -95,4 +99,18 @@ def test_using_a_model_fails(run, line, start):
     samples.fasttext("data")
     run("train good.svm -o m")
     run("train data -o texts")
+    samples.table("dicts.jsonl", a=[1, 2], label=[0, 1])
+    run("train dicts.jsonl -o dicts")
     assert run(line).error.startswith(start)
+
+
+def test_doubtful_readings_are_announced(run):
+    ids = [f"user{row}" for row in range(samples.N_ROWS)]
+    samples.table("ids.csv", id=ids, x=samples.X[:, 0], label=samples.Y)
+    assert "warning: 'id' was read as 60 categories" in run("train ids.csv -o m").err
+    assert run("train ids.csv -o m --categorical id").err == ""
+    samples.table("upper.jsonl", id=ids, X=samples.X[:, 0])
+    assert "warning: upper.jsonl: no object has 'x'" in run("predict m upper.jsonl").err
+    samples.table("codes.jsonl", age=["39", "7"], city=["a", "b"], label=[0, 1])
+    (line,) = run("train codes.jsonl -o m").err.splitlines()
+    assert "warning: 'age' holds numbers in quotes" in line
