@@ -22,6 +22,8 @@ COMMANDS = {
 FAILED, MISUSED, SIGNALLED = 1, 2, 128
 GRACE = 2  # seconds
 
+_received: list[int] = [signal.SIGINT]  # the last is behind a KeyboardInterrupt
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -39,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return SIGNALLED + signal.SIGINT
+        return SIGNALLED + _received[-1]
     except BrokenPipeError:  # as with `| head`, which has all that it wants
         _settle_stdout()
         return 0
@@ -75,6 +77,7 @@ def _prepare_process() -> None:
 def _terminate(number: int, _: object) -> NoReturn:
     """Unwinds, which removes temporary files."""
     signal.alarm(GRACE)  # a compiled module that is being imported can swallow the exception
+    _received.append(number)  # DuckDB turns the exception into a KeyboardInterrupt
     sys.exit(SIGNALLED + number)
 
 

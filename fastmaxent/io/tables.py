@@ -69,8 +69,8 @@ def open_table(
         try:
             yield kind(database, path, name)
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt | SystemExit):  # a signal in a query
-                raise error.__cause__ from None
+            if str(error) == "Query interrupted":  # DuckDB drops what a signal's handler raised
+                raise KeyboardInterrupt from None
             raise
 
 

@@ -3,8 +3,8 @@ import csv
 import gzip
 import io
 import lzma
-import signal
 import random
+import signal
 import subprocess
 import sys
 
@@ -191,16 +191,16 @@ def test_a_missing_duckdb_says_what_to_install(monkeypatch):
         read(CLEAN)
 
 
-@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
-def test_a_signal_during_a_query_is_raised_as_itself(stop):
-    def handle(*_):
-        raise stop
-
-    usual = signal.signal(signal.SIGVTALRM, handle)
-    try:
-        with pytest.raises(stop), open_table(io.BytesIO(CLEAN.encode())) as file:
+def test_ctrl_c_during_a_query_is_a_keyboard_interrupt():
+    def interrupted():
+        with open_table(io.BytesIO(CLEAN.encode())) as file:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
             file._database.execute("SELECT sum(hash(range)) FROM range(10_000_000_000)")
+
+    usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interrupted()
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, usual)
