@@ -12,6 +12,7 @@ import numpy as np
 
 from fastmaxent.cli import formats
 from fastmaxent.cli.batch import Batch, at_lines, objects
+from fastmaxent.cli.terminal import say
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Floats
 from fastmaxent.io.files import InputError, OnRead, Source, name_of, quoted
@@ -183,6 +184,9 @@ class DataFile:
                 [copy[name].tolist() for name in request.keep],
             )
             start += len(table)
+        if not (request.labelled or request.keep) and (n_skipped := file.count_skipped()):
+            cause = f"rows of empty cells, here {n_skipped:,}, get no prediction"
+            say(f"warning: {self.name}: {cause}; --keep an ID to match the others")
 
 
 def field_table(records: list[dict[str, Any]], names: Sequence[str]) -> Table:

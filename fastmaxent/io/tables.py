@@ -136,6 +136,10 @@ class TableFile:
     def require_headers(self) -> None:
         """Refuses cells that no name reaches, unless they are an index."""
 
+    def count_skipped(self) -> int:
+        """The rows of separators alone, which may be padding, or rows of missing values."""
+        return 0
+
     def _query(self, columns: list[str], text: Collection[str], numbers: Collection[str]) -> Any:
         self._check_names([*columns, *text, *numbers])
         values, spelled = {}, []
@@ -240,8 +244,8 @@ class _SeparatedFile(TableFile):
             f"ELSE trim({cell}, {literal(SPACES)}) <> '' END"
             for cell in cells
         )
-        scan = f"SELECT {cleaned} FROM {_read_csv(self._layout)}"
-        scan += "" if self._layout.is_single_column else f" WHERE {filled}"
+        self._is_row = "true" if self._layout.is_single_column else filled
+        scan = f"SELECT {cleaned} FROM {_read_csv(self._layout)} WHERE {self._is_row}"
         types = [(column.strip(SPACES), "untyped") for column in header]
         super().__init__(database, name, scan, types)
 
@@ -257,6 +261,11 @@ class _SeparatedFile(TableFile):
             if cell is not None:
                 cause = f"column {at + 1} holds cells such as {quoted(cell)}, but has no header"
                 raise InputError(self.name, self._header_line(), f"{cause}; name it or delete it")
+
+    def count_skipped(self) -> int:
+        rows = f"{_read_csv(self._layout)} WHERE ({self._is_row}) IS NOT true"
+        with self._reading():
+            return self._database.sql(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
 
     def _fault(self) -> InputError | None:
         fault = self._layout.fault()

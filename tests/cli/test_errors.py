@@ -114,3 +114,12 @@ def test_doubtful_readings_are_announced(run):
     samples.table("codes.jsonl", age=["39", "7"], city=["a", "b"], label=[0, 1])
     (line,) = run("train codes.jsonl -o m").err.splitlines()
     assert "warning: 'age' holds numbers in quotes" in line
+
+
+def test_rows_without_a_prediction_are_announced(run):
+    Path("good.csv").write_text(FILES["good.csv"])
+    run("train good.csv -o m")
+    rows = b"x,w\n1,1\n,\n\n2,\n , \n"
+    result = run("predict m -", rows)
+    assert (len(result.out.split()), "rows of empty cells, here 2," in result.err) == (3, True)
+    assert len(run("predict m - --keep x", rows).rows) == 3
