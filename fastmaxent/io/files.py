@@ -27,6 +27,7 @@ SIGNATURES = {
     "lzma": rb"\xfd7zXZ\0",
 }
 LONGEST_SIGNATURE = 10
+DECOMPRESSORS = {"bz2": "BZ2Decompressor", "lzma": "LZMADecompressor"}
 
 
 class InputError(ValueError):
@@ -80,7 +81,7 @@ def opened(source: Source, on_read: OnRead | None = None) -> Iterator[io.Buffere
         stream: io.RawIOBase = stored
         for module, signature in SIGNATURES.items():
             if re.match(signature, stored.head):
-                inner = stack.enter_context(import_module(module).open(io.BufferedReader(stored)))
+                inner = stack.enter_context(_decompressing(module, io.BufferedReader(stored)))
                 stream = _Decompressed(inner, name_of(source))
                 break
         yield stack.enter_context(io.BufferedReader(stream))
@@ -160,6 +161,42 @@ class _Stored(io.RawIOBase):
         if self.on_read is not None:
             self.on_read(size)
         return size
+
+
+def _decompressing(module: str, file: io.BufferedReader) -> io.BufferedIOBase:
+    library = import_module(module)
+    if module not in DECOMPRESSORS:
+        return library.open(file)
+    return io.BufferedReader(_Streams(file, getattr(library, DECOMPRESSORS[module])))
+
+
+class _Streams(io.RawIOBase):
+    """Compressed streams, one after another, with any zeros between them.
+
+    `bz2.open` and `lzma.open` take padding or a damaged later stream for the end of the file.
+    """
+
+    def __init__(self, file: io.BufferedReader, new_decompressor: Callable[[], Any]) -> None:
+        self.file, self.new_decompressor = file, new_decompressor
+        self.decompressor = new_decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            stored = b""
+            if self.decompressor.eof:
+                stored = self.decompressor.unused_data
+                while not (stored := stored.lstrip(b"\0")):
+                    if not (stored := self.file.read1()):
+                        return 0
+                self.decompressor = self.new_decompressor()
+            elif self.decompressor.needs_input and not (stored := self.file.read1()):
+                raise EOFError("it ends within a stream")
+            if data := self.decompressor.decompress(stored, len(buffer)):
+                buffer[: len(data)] = data
+                return len(data)
 
 
 class _Decompressed(io.RawIOBase):

@@ -44,6 +44,16 @@ def test_damaged_compression_names_the_file(compress, tmp_path):
             list(line_blocks(path))
 
 
+@pytest.mark.parametrize("compress", COMPRESSORS)
+def test_no_later_stream_is_lost(compress):
+    stored = compress(TEXT)
+    with opened(io.BytesIO(stored + bytes(20_000) + stored + bytes(4))) as stream:
+        assert stream.read() == TEXT * 2
+    for later in stored[:200] + bytes(50) + stored[250:], b"?" + stored[1:], stored[:3], TEXT:
+        with pytest.raises(InputError, match="cannot decompress"):
+            list(line_blocks(io.BytesIO(stored + later)))
+
+
 @pytest.mark.parametrize("size", [2, 50, 4096, 2**20])
 def test_blocks_are_whole_numbered_lines(size):
     blocks = list(line_blocks(io.BytesIO(files.BYTE_ORDER_MARK + TEXT[:-1]), size))
