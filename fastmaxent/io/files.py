@@ -16,10 +16,12 @@ OnRead: TypeAlias = Callable[[int], object]
 
 BLOCK_SIZE = 2**20
 FIRST_READ = 2**16
+FEWEST_BLOCKS = 8  # parsing a block takes several times its size, which must not rival the result
 LONGEST_LINE = 2**27
 LONGEST_QUOTE = 40
 NEWLINE = ord("\n")
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|.?\0")  # with a byte order mark, or without
 # A pipe has no suffix, so a compressed stream is known by its first bytes.
 SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -90,7 +92,7 @@ def opened(source: Source, on_read: OnRead | None = None) -> Iterator[io.Buffere
 def line_blocks(
     source: Source, size: int = BLOCK_SIZE, on_read: OnRead | None = None
 ) -> Iterator[Block]:
-    """Whole lines, about `size` bytes at a time, or as many as a pipe has ready.
+    """Whole lines, up to about `size` bytes at a time, or as many as a pipe has ready.
 
     A byte order mark is dropped, and the last line too ends in a newline.
     """
@@ -107,10 +109,11 @@ def lines_in_place(
     """
     buffer = bytearray()
     line, held = 1, 0  # `held` bytes of an unfinished line start the buffer
-    most = min(size, LONGEST_LINE)
-    wanted = min(most, FIRST_READ)
     with opened(source, on_read) as stream:
+        n_stored, n_seen = _stored_size(source), 0
         while True:
+            share = max(n_stored // FEWEST_BLOCKS, n_seen // FEWEST_BLOCKS, FIRST_READ)
+            wanted = min(size, share, LONGEST_LINE)
             if (lacking := held + wanted + padding - len(buffer)) > 0:
                 buffer += bytes(lacking)
             n_read = stream.raw.readinto(memoryview(buffer)[held : held + wanted])
@@ -118,14 +121,15 @@ def lines_in_place(
                 if not held:
                     return
                 buffer[held], n_read = NEWLINE, 1
-            if n_read == wanted:  # a short file, or a pipe, never pays for a large buffer
-                wanted = min(4 * wanted, most)
-            end = held + n_read
+            end, n_seen = held + n_read, n_seen + n_read
             stop = buffer.rfind(NEWLINE, held, end) + 1
             if (buffer.find(NEWLINE, held) if stop else end) > LONGEST_LINE:
                 cause = f"the line is longer than the limit of {LONGEST_LINE >> 20} MiB"
                 raise InputError(name_of(source), line, cause)
             if stop:
+                if line == 1 and WIDE_TEXT.match(buffer, 0, stop):
+                    cause = "the text is not UTF-8, but looks like UTF-16; save it as UTF-8"
+                    raise InputError(name_of(source), line, cause)
                 if line == 1 and buffer.startswith(BYTE_ORDER_MARK):
                     mark = len(BYTE_ORDER_MARK)
                     buffer[: end - mark] = buffer[mark:end]
@@ -134,6 +138,11 @@ def lines_in_place(
                 line += kernels.buffers.count(buffer, NEWLINE, 0, stop)
                 buffer[: end - stop] = buffer[stop:end]
             held = end - stop
+
+
+def _stored_size(source: Source) -> int:
+    """0 if it is not known."""
+    return os.path.getsize(source) if isinstance(source, str | os.PathLike) and source != "-" else 0
 
 
 class _Stored(io.RawIOBase):

@@ -61,6 +61,19 @@ def test_blocks_are_whole_numbered_lines(size):
     assert all(int(text.split()[0]) == line and text.endswith(b"\n") for line, text in blocks)
 
 
+def test_a_block_is_a_small_share_of_the_file(tmp_path):
+    (path := tmp_path / "data").write_bytes(text := TEXT * 10)
+    for source in path, io.BytesIO(text):
+        sizes = [len(block.text) for block in line_blocks(source)]
+        assert files.FIRST_READ < max(sizes) < len(text) / 7
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf_16_is_named(encoding):
+    with pytest.raises(InputError, match=r"<stream>:1: .*UTF-16"):
+        list(line_blocks(io.BytesIO("1 2:3\n".encode(encoding))))
+
+
 def test_a_pipe_gives_what_it_has():
     reading, writing = os.pipe()
     with open(reading, "rb") as source, open(writing, "wb", buffering=0) as sink:
