@@ -65,12 +65,12 @@ class TableFeatures(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit` and `transform`, in one pass over the input."""
-        return self._fit(X, sample_weight).to_scipy()
+        return self._matrix(self._fit(X, sample_weight))
 
     def transform(self, X: Any) -> Any:
-        """A CSR matrix of float64. A row's columns are distinct, but need not ascend."""
+        """A CSR matrix of float64."""
         fitted = cast(TableMap, self._map)
-        return fitted.rows(X, thread_count(self.n_jobs), standardized=True).to_scipy()
+        return self._matrix(fitted.rows(X, thread_count(self.n_jobs), standardized=True))
 
     def _fit(self, X: Any, sample_weight: Any = None) -> Rows:
         self.map_, rows = self.recipe().fit(

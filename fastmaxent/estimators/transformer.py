@@ -7,10 +7,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from fastmaxent.core import kernels
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.machine import thread_count
+from fastmaxent.core.threads import Split
 from fastmaxent.core.types import Array
 from fastmaxent.features.protocol import FeatureMap, Recipe
+
+WORK_A_SORT = 8  # for each entry
 
 
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,11 +35,11 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit` and `transform`, in one pass over the input."""
-        return self._fit(X).to_scipy()
+        return self._matrix(self._fit(X))
 
     def transform(self, X: Any) -> Any:
-        """A CSR matrix of float64. A row's columns are distinct, but need not ascend."""
-        return self._map.rows(X, thread_count(self.n_jobs)).to_scipy()
+        """A CSR matrix of float64."""
+        return self._matrix(self._map.rows(X, thread_count(self.n_jobs)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The name of each column."""
@@ -44,6 +48,20 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any) -> Rows:
         self.map_, rows = self.recipe().fit(X, thread_count(self.n_jobs))
         return rows
+
+    def _matrix(self, rows: Rows) -> Any:
+        """Sorted, or some of scikit-learn, such as PolynomialFeatures, silently misreads it."""
+
+        def sort(start: int, stop: int) -> None:
+            bounds = rows.indptr[start : stop + 1].astype(np.int64)
+            entries = slice(bounds[0], bounds[-1])
+            # A map never repeats a column, so each row keeps its place.
+            kernels.canonical.sort_and_sum(
+                bounds - bounds[0], rows.indices[entries], rows.data[entries]
+            )
+
+        Split(rows.shape[0], WORK_A_SORT * len(rows.data), thread_count(self.n_jobs)).map(sort)
+        return rows.to_scipy()
 
     @property
     def feature_names_in_(self) -> Array:

@@ -3,9 +3,14 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from core.arrays cimport doubles, int32s, int64s
+
+
+cdef enum:
+    SHORT = 32  # keys that are sorted faster by comparing every pair, which takes no branch
+    DIGIT_BITS = 8
 
 
 def sort_and_sum(indptr, indices, values):
@@ -25,7 +30,10 @@ def sort_and_sum(indptr, indices, values):
             memcpy(row, data + start, size * sizeof(double))
             for p in range(size):
                 keys[p] = <int64_t>columns[start + p] << 32 | p
-            order = merge_sort(keys, keys + longest, size)
+            if size <= SHORT:
+                order = rank_sort(keys, keys + longest, size)
+            else:
+                order = radix_sort(keys, keys + longest, size)
             for p in range(size):
                 if p and order[p] >> 32 == order[p - 1] >> 32:
                     data[kept - 1] += row[<uint32_t>order[p]]
@@ -35,30 +43,46 @@ def sort_and_sum(indptr, indices, values):
             start, bounds[i + 1] = bounds[i + 1], kept
 
 
-cdef const int64_t* merge_sort(int64_t* keys, int64_t* spare, Py_ssize_t size) noexcept nogil:
-    """Returns whichever of the two arrays ends up sorted."""
-    cdef Py_ssize_t start, run = 1
-    while run < size:
-        start = 0
-        while start < size:
-            merge(keys, spare, start, min(start + run, size), min(start + 2 * run, size))
-            start += 2 * run
+cdef const int64_t* rank_sort(const int64_t* keys, int64_t* out, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t p, other, rank
+    for p in range(size):
+        rank = 0
+        for other in range(size):
+            rank += keys[other] < keys[p]
+        out[rank] = keys[p]
+    return out
+
+
+cdef const int64_t* radix_sort(int64_t* keys, int64_t* spare, Py_ssize_t size) noexcept nogil:
+    """By the upper halves, and stable. Returns whichever of the two arrays ends up sorted."""
+    cdef int64_t any_bits = 0
+    cdef int turn, n_turns, width, n_bits = 1
+    cdef Py_ssize_t p
+    for p in range(size):
+        any_bits |= keys[p]
+    while any_bits >> 32 >> n_bits:
+        n_bits += 1
+    n_turns = (n_bits + DIGIT_BITS - 1) // DIGIT_BITS
+    width = (n_bits + n_turns - 1) // n_turns
+    for turn in range(n_turns):
+        deal(keys, spare, size, 32 + turn * width, 1 << width)
         keys, spare = spare, keys
-        run *= 2
     return keys
 
 
-cdef inline void merge(
-    const int64_t* keys, int64_t* out, Py_ssize_t left, Py_ssize_t middle, Py_ssize_t stop
+cdef inline void deal(
+    const int64_t* keys, int64_t* out, Py_ssize_t size, int shift, int base
 ) noexcept nogil:
-    cdef Py_ssize_t p, right = middle
-    cdef bint from_right
-    out += left
-    while left < middle and right < stop:
-        from_right = keys[right] < keys[left]
-        out[0] = min(keys[left], keys[right])
-        out, left, right = out + 1, left + 1 - from_right, right + from_right
-    if right < stop:
-        left, middle = right, stop
-    for p in range(middle - left):
-        out[p] = keys[left + p]
+    """In the order of one digit."""
+    cdef uint32_t places[1 << DIGIT_BITS]
+    cdef uint32_t total = 0
+    cdef Py_ssize_t p, digit
+    memset(places, 0, base * sizeof(uint32_t))
+    for p in range(size):
+        places[keys[p] >> shift & base - 1] += 1
+    for digit in range(base):
+        places[digit], total = total, total + places[digit]
+    for p in range(size):
+        digit = keys[p] >> shift & base - 1
+        out[places[digit]] = keys[p]
+        places[digit] += 1

@@ -33,7 +33,8 @@ def test_matches_dict_vectorizer():
     oracle.assert_same_columns(ours, fitted, peer, peer.fit_transform(rows))
     oracle.assert_same_columns(ours, ours.transform(new), peer, peer.transform(new))
     for x, row in zip(rows, fitted, strict=True):
-        assert [a.tolist() for a in ours.map_.row(x)] == [row.indices.tolist(), row.data.tolist()]
+        entries = sorted(zip(*ours.map_.row(x), strict=True))
+        assert entries == list(zip(row.indices, row.data, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.preprocessing import PolynomialFeatures
 
 import fastmaxent as fm
 from fastmaxent.features.characters import UNSPACED_SCRIPTS
@@ -55,8 +56,22 @@ def test_matches_scikit_learn(analyzer, ngrams, min_count):
     oracle.assert_identical(ours.transform(texts), fitted)
     for text, row in zip(texts[:30], fitted, strict=False):
         columns, values = ours.map_.row(text)
-        assert_array_equal(columns, row.indices)
-        assert_allclose(values, row.data, rtol=1e-14)
+        assert_array_equal(np.sort(columns), row.indices)
+        assert_allclose(values[columns.argsort()], row.data, rtol=1e-14)
+
+
+def test_scikit_learn_reads_the_matrix_as_its_dense_form():
+    X, products = fm.TextFeatures().fit_transform(["aa bb cc", "cc bb aa"]), PolynomialFeatures()
+    assert_allclose(products.fit_transform(X).toarray(), products.fit_transform(X.toarray()))
+
+
+@pytest.mark.parametrize("hash_bits", [None, 5, 8, 9, 17, 30])
+def test_rows_of_any_length_are_sorted(hash_bits):
+    ours = fm.TextFeatures(3, analyzer="char", weighting="count", hash_bits=hash_bits, n_jobs=2)
+    X = ours.fit_transform(texts := corpus(0, 300) * 4)
+    expected = ours.map_.rows(texts, 1).to_scipy().sorted_indices()
+    assert_array_equal(X.indices, expected.indices)
+    assert_array_equal(X.data, expected.data)
 
 
 @pytest.mark.parametrize("weighting", ["count", "binary"])
@@ -108,7 +123,8 @@ def test_threads_may_share_a_map():
     fitted = fm.TextFeatures(2).fit(texts)
 
     def both(_):
-        return fitted.transform(texts), np.concatenate([fitted.map_.row(t)[0] for t in texts])
+        columns = [np.sort(fitted.map_.row(text)[0]) for text in texts]
+        return fitted.transform(texts), np.concatenate(columns)
 
     with ThreadPoolExecutor(4) as pool:
         for matrix, columns in pool.map(both, range(8)):
