@@ -55,12 +55,13 @@ class Drafts:
 
         self._update(renumbered)
 
-    def frequencies(self, n_columns: int) -> Array:
-        """The number of rows that have each column."""
+    def frequencies(self, n_columns: int, repeats: Array) -> Array:
+        """The number of rows that have each column, if each row is there `repeats` times."""
         require_memory(4 * n_columns, f"Counting {n_columns:,} columns")
         counts = np.zeros(n_columns, np.int32)
         for part in self._parts:
-            kernels.drafts.count(part.columns, counts)
+            kernels.drafts.count(part.sizes, part.columns, repeats, counts)
+            repeats = repeats[len(part.sizes) :]
         return counts
 
     def rows(self, n_columns: int, weighting: Weighting) -> Rows:

@@ -38,9 +38,11 @@ class NamedRecipe(TokenRecipe):
         names = dict.fromkeys(field for cross in self.crosses or () for field in cross)
         return {name: number for number, name in enumerate(names)}
 
-    def fit(self, X: Any, n_threads: int, **_: Any) -> tuple[NamedMap, Rows]:
+    def fit(
+        self, X: Any, n_threads: int, *, sample_weight: Any = None, **_: Any
+    ) -> tuple[NamedMap, Rows]:
         inputs = plain.batch(X, "dicts")
-        fitted = NamedMap.fitted(self, inputs, n_threads)
+        fitted = NamedMap.fitted(self, inputs, n_threads, sample_weight)
         unseen, rows = set(self.crossed), iter(inputs)
         while unseen:
             if (row := next(rows, rows)) is rows:

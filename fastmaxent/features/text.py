@@ -39,8 +39,10 @@ class TextRecipe(TokenRecipe):
         assert isinstance(self.ngrams, tuple)
         return self.ngrams
 
-    def fit(self, X: Any, n_threads: int, **_: Any) -> tuple[TextMap, Rows]:
-        return TextMap.fitted(self, X, n_threads)
+    def fit(
+        self, X: Any, n_threads: int, *, sample_weight: Any = None, **_: Any
+    ) -> tuple[TextMap, Rows]:
+        return TextMap.fitted(self, X, n_threads, sample_weight)
 
 
 class TextMap(TokenMap):

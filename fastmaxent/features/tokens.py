@@ -11,12 +11,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastmaxent.core.csr import Rows
-from fastmaxent.core.types import Floats, Integers
+from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.features.drafts import Drafts, Weighting
 from fastmaxent.features.protocol import FeatureMap, State
 from fastmaxent.features.vocabulary import Vocabulary, merged
 
 MOST_BITS = 30
+MOST_REPEATS = 2**30  # in all, so that frequencies fit in 32 bits after rounding
 MOST_VOCABULARIES = 8  # each thread of a fit grows its own, and they are merged one by one
 
 
@@ -60,22 +61,24 @@ class TokenMap(FeatureMap):
         )
 
     @classmethod
-    def fitted(cls, recipe: Any, X: Any, n_threads: int) -> tuple[Self, Rows]:
+    def fitted(cls, recipe: Any, X: Any, n_threads: int, sample_weight: Any) -> tuple[Self, Rows]:
         inputs, n_grams = cls._inputs(recipe, X)
-        vocabulary = None
+        vocabulary, repeats = None, _repeats(sample_weight, len(inputs))
         if recipe.hash_bits:
             drafts = Drafts(inputs, n_grams, n_threads, lambda: cls(recipe)._encoder)
         else:
             vocabulary, drafts = cls._learnt(recipe, inputs, n_grams, n_threads)
         fitted = cls(recipe, vocabulary)
         needs_idf = fitted._weighting.name == "tfidf"
-        if needs_idf or recipe.min_count > 1:
-            frequencies = drafts.frequencies(fitted.n_columns)
-            if vocabulary is not None and recipe.min_count > 1:
+        prunes = vocabulary is not None and (recipe.min_count > 1 or not repeats.all())
+        if needs_idf or prunes:
+            frequencies = drafts.frequencies(fitted.n_columns, repeats)
+            if vocabulary is not None and prunes:
                 kept = frequencies >= recipe.min_count
                 drafts.renumber(np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1))
                 vocabulary, frequencies = vocabulary.pruned(kept), frequencies[kept]
-            fitted = cls(recipe, vocabulary, (frequencies, len(inputs)) if needs_idf else (None, 0))
+            idf = (frequencies, int(repeats.sum())) if needs_idf else (None, 0)
+            fitted = cls(recipe, vocabulary, idf)
         if not fitted.n_columns:
             rare = f" in min_count={recipe.min_count} rows" if recipe.min_count > 1 else ""
             raise ValueError(
@@ -181,6 +184,17 @@ class TokenMap(FeatureMap):
 def is_within(number: Any, lowest: int, highest: int) -> bool:
     is_integer = isinstance(number, Integral) and not isinstance(number, bool)
     return is_integer and lowest <= number <= highest
+
+
+def _repeats(sample_weight: Any, n_rows: int) -> Array:
+    """How many rows each counts as: its weight, rounded, but at least one unless it is zero."""
+    weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    is_sound = weights.shape in ((), (n_rows,)) and np.all((weights >= 0) & (weights < np.inf))
+    if not (is_sound and weights.any()):
+        weights = np.ones(())  # training refuses them, and says why
+    weights = np.broadcast_to(weights, n_rows)
+    unit = max(1, (weights / MOST_REPEATS).sum())
+    return np.maximum(np.rint(weights / unit), weights > 0).astype(np.int32)
 
 
 def _decoded(name: bytes) -> str:

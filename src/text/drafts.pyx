@@ -68,13 +68,20 @@ def renumber(sizes, columns, values, numbers):
     return kept, written + 1
 
 
-def count(columns, frequencies):
+def count(sizes, columns, repeats, frequencies):
+    """Add each row's number of `repeats` to the frequencies of its columns."""
+    cdef const int32_t* row_sizes = int32s(sizes)
     cdef const int32_t* flagged = int32s(columns)
+    cdef const int32_t* row_repeats = int32s(repeats)
     cdef int32_t* counts = int32s(frequencies)
-    cdef Py_ssize_t i, size = len(columns)
+    cdef Py_ssize_t row, i, n_rows = len(sizes)
+    cdef int32_t times
     with nogil:
-        for i in range(size):
-            counts[flagged[i] & COLUMN] += 1
+        for row in range(n_rows):
+            times = row_repeats[row]
+            for i in range(row_sizes[row]):
+                counts[flagged[i] & COLUMN] += times
+            flagged += row_sizes[row]
 
 
 def finish(sizes, columns, values, data, weighting):

@@ -137,6 +137,29 @@ def test_a_search_tunes_the_features_and_leaves_the_given_ones_alone():
     assert vars(given) == vars(fm.TextFeatures())
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_whole_weights_repeat_and_drop_rows(case):
+    X, features = CASES[case]
+    weights = np.random.default_rng(0).integers(0, 4, len(X))
+    rows = np.repeat(np.arange(len(X)), weights)
+    weighted = fm.LogisticRegression(features=features, tol=1e-12).fit(X, Y, weights)
+    repeated = clone(weighted).fit([X[row] for row in rows], Y[rows])
+    assert weighted.coef_.shape == repeated.coef_.shape
+    assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
+
+
+def test_other_weights_count_as_rows_or_are_refused():
+    def frequencies(weights):
+        fitted = fm.LogisticRegression(alpha=1).fit(["aa bb", "aa cc"], [0, 1], weights)
+        return fitted.model_.features.state().arrays["frequencies"].tolist()
+
+    assert frequencies([1e-9, 2.2]) == [3, 1, 2]
+    assert frequencies([1e20, 3e20]) == [2**30, 2**28, 3 * 2**28]
+    for bad in [1, -1], [1, np.nan], [1], [0, 0]:
+        with pytest.raises(ValueError, match="weight"):
+            frequencies(bad)
+
+
 @pytest.mark.parametrize("later", [slice(None, None, -1), slice(50)])
 def test_a_warm_start_survives_a_new_vocabulary(later):
     warm = fm.LogisticRegression(warm_start=True, tol=1e-10).fit(TEXTS, Y)
