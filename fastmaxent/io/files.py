@@ -16,7 +16,7 @@ OnRead: TypeAlias = Callable[[int], object]
 
 BLOCK_SIZE = 2**20
 FIRST_READ = 2**16
-FEWEST_BLOCKS = 8  # parsing a block takes several times its size, which must not rival the result
+FEWEST_BLOCKS = 12  # parsing one takes several times its size, which must not rival the result
 LONGEST_LINE = 2**27
 LONGEST_QUOTE = 40
 NEWLINE = ord("\n")

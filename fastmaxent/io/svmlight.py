@@ -93,6 +93,7 @@ def read_batches(
             yield builder.finish()
             builder, start = _Builder(settings, lines, builder.width), stop
         builder.add(piece.rows(start, size))
+        del piece  # before the next is made
     if builder.n_rows or not chunk_rows:
         yield builder.finish()
 

@@ -133,6 +133,7 @@ def parse(
                 if parser.fault:
                     raise InputError(name, line, _cause(parser, text, settings))
                 yield piece
+                del parser, piece  # or they would outlast the parsing of the next block
 
 
 def _parse_range(
