@@ -58,7 +58,8 @@ def read_svmlight(
     if like is not None:
         if n_features is not None:
             raise ValueError("Give like or n_features, not both.")
-        n_features = getattr(like, "n_features_in_", getattr(like, "n_features", None))
+        model = getattr(like, "model_", like)  # an estimator of texts has no n_features_in_
+        n_features = getattr(model, "n_features_in_", getattr(model, "n_features", None))
         if n_features is None:
             raise TypeError(f"like must be a Model or a fitted estimator, not {like!r}.")
     if chunk_rows is not None and not (isinstance(chunk_rows, Integral) and chunk_rows > 0):

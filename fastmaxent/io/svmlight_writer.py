@@ -161,6 +161,8 @@ def _numbers(given: Any, name: str) -> Array:
     if n_dimensions != 1 or any(np.ndim(item) for item in islice(given, 1)):
         hint = " For several labels a row, pass multilabel=True." if name == "y" else ""
         raise ValueError(f"{name} must have one number for each row.{hint}")
+    if np.ma.isMaskedArray(given):
+        given = given.tolist()  # a masked item becomes None, and is refused
     array = np.atleast_1d(given)
     if array.dtype.kind in "biu" and array.max(initial=0) <= np.iinfo(np.int64).max:
         return np.ascontiguousarray(array, np.int64)

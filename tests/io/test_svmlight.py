@@ -126,6 +126,11 @@ def test_an_empty_file_has_no_rows():
     assert read(b"", multilabel=True)[1] == list(read(b"", chunk_rows=5)) == []
 
 
+def test_like_counts_the_columns_of_a_feature_map():
+    fitted = fm.LogisticRegression().fit(["aa bb", "cc"], [0, 1])
+    assert read(b"1 1:2", like=fitted)[0].shape == (1, 3)
+
+
 def test_like_lines_a_file_up_with_a_model():
     fitted = fm.LogisticRegression().fit(*read(PLAIN))
     for like in fitted, fitted.model_:

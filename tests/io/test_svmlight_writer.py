@@ -114,6 +114,7 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
         ({"X": sp.csr_matrix(([1.0], [5], [0, 0, 0, 1]), (3, 2))}, "Row 2 of X names column 5"),
         ({"y": [1, 2]}, "X has 3 rows, but y has 2"),
         ({"y": ["a", "b", "c"]}, "y has 'a'"),
+        ({"y": np.ma.masked_equal([1.0, -1, 2], -1)}, "y has None"),
         ({"y": [1, np.nan, 2]}, "y has nan"),
         ({"y": np.array([1, 2, 2**63], np.uint64)}, f"y has {2**63}"),
         ({"y": [0.5, 1, 2**53 + 1]}, "both fractions"),
