@@ -1,6 +1,7 @@
 """The recipe that an input calls for, when none is given."""
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, ValuesView
 from importlib import import_module
 from typing import Any
 
@@ -30,9 +31,13 @@ def _kind(X: Any) -> str | None:
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         numeric = (_is_numeric(X, place, dtype) for place, dtype in enumerate(X.dtypes))
         return None if all(numeric) else "table"
-    if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
+    if isinstance(X, str):
+        return "text"
+    if hasattr(X, "to_pylist") and not hasattr(X, "columns"):  # a column of Arrow's
+        return _kind_of_rows(row.as_py() for row in X)
+    if isinstance(X, list | tuple | deque | ValuesView) or len(getattr(X, "shape", ())) == 1:
         return _kind_of_rows(X)
-    return "text" if isinstance(X, str) else None
+    return None
 
 
 def _is_numeric(frame: Any, place: int, dtype: Any) -> bool:

@@ -22,6 +22,8 @@ def batch(X: Any, what: str) -> tuple[Any, ...]:
         raise ValueError(f"X must be a list of {what}, not a table. Pass one of its columns.")
     if isinstance(X, Set) or not np.iterable(X):
         raise ValueError(f"X must be a list of {what}, not {_described(X)}.")
+    if hasattr(X, "to_pylist"):  # Arrow
+        return tuple(X.to_pylist())
     return tuple(X.tolist() if hasattr(X, "tolist") else X)
 
 

@@ -65,6 +65,14 @@ def test_inference(X, recipe):
     assert type(inferred(X)[0]).__name__ == recipe
 
 
+def test_texts_may_come_in_other_containers():
+    arrow = pytest.importorskip("pyarrow")
+    texts, labels = [None, "win a prize", "see you"], [0, 1, 0]
+    expected = fm.LogisticRegression().fit(texts, labels).predict_proba(texts)
+    for X in arrow.chunked_array([texts]), dict(enumerate(texts)).values():
+        assert_array_equal(fm.LogisticRegression().fit(X, labels).predict_proba(X), expected)
+
+
 @either_way
 @pytest.mark.parametrize("case", CASES)
 def test_a_loaded_model_agrees_on_batches_and_rows(case, mmap, path):
