@@ -13,6 +13,8 @@ KINDS = {
     "binary-l2-indicators": ("indicators", 1, 0),
     "binary-l1": ("text", 10, 1),
     "binary-elastic-net": ("text", 10, 0.5),
+    "binary-weak-l2": ("indicators", 100, 0),
+    "softmax-elastic-net": ("topics", 10, 0.5),
     "softmax-l2": ("topics", 10, 0),
     "softmax-l1": ("topics", 10, 1),
     "dense-binary": ("tall", 1, 0),
