@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, chain, compress
+from itertools import accumulate, chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -71,7 +71,7 @@ class TableRecipe:
         def learnt(at: int) -> Field:
             column = columns[at]
             if column.name in text:
-                part, texts[column.name] = self._fit_text(column, weights, n_threads)
+                part, texts[column.name] = self._fit_text(column, sample_weight, n_threads)
                 return TextField(column.name, part)
             kind = "category" if column.name in categorical else column.kind()
             if kind == "category":
@@ -90,16 +90,12 @@ class TableRecipe:
             raise ValueError("X gives no features: its columns are empty or have a single level.")
         return fitted, fitted._assembled(columns, n_threads, standardized, texts)
 
-    def _fit_text(
-        self, column: Column, weights: Floats | None, n_threads: int
-    ) -> tuple[FeatureMap, Rows]:
+    def _fit_text(self, column: Column, weights: Any, n_threads: int) -> tuple[FeatureMap, Rows]:
         recipe, texts = self.text_features or TextRecipe(), column.texts()
-        counted = texts if weights is None or weights.all() else list(compress(texts, weights))
         try:
-            part, rows = recipe.fit(counted, n_threads)
+            return recipe.fit(texts, n_threads, sample_weight=weights)
         except ValueError as error:
             raise ValueError(f"Column {column.name!r}: {error}") from None
-        return part, rows if counted is texts else part.rows(texts, n_threads)
 
 
 class TableMap(FeatureMap):

@@ -331,3 +331,12 @@ assert not {{"pandas", "scipy", "sklearn", "duckdb"}} & set(sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", script, FIXTURE], capture_output=True, check=True)
     assert_allclose(float(run.stdout), fitted_on_reviews().predict_proba_one(row)[1], rtol=1e-4)
+
+
+def test_a_column_of_text_follows_the_weights():
+    X, y = reviews()
+    weights = np.random.default_rng(0).integers(0, 6, len(y)) * (1 + 3 * y)
+    rows = X.index.repeat(weights)
+    clf = fm.LogisticRegression(features=fm.TableFeatures(text=["review"]))
+    weighted = clf.fit(X, y, weights).predict_proba(X)
+    assert_allclose(weighted, clf.fit(X.loc[rows], y[rows]).predict_proba(X), atol=1e-7)
