@@ -1,5 +1,6 @@
 """Every solver reaches the oracle's optimum."""
 
+import gc
 from functools import cache
 
 import numpy as np
@@ -177,3 +178,15 @@ def test_weights_too_far_apart_for_float64_end_in_a_warning():
     with pytest.warns(ConvergenceWarning):
         fitted = fm.LogisticRegression(l1_ratio=1, max_iter=40).fit(X, y, weights)
     assert np.isfinite(fitted.coef_).all()
+
+
+@pytest.mark.parametrize("solver", ["dual", "cd", "newton"])
+def test_a_fit_frees_its_arrays_without_the_garbage_collector(solver):
+    X, y = data.text(600, 300, 3)
+    gc.collect()
+    gc.disable()
+    try:
+        fm.LogisticRegression(l1_ratio=1, solver=solver).fit(X, y)
+        assert not any(type(thing) is problem.Problem for thing in gc.get_objects())
+    finally:
+        gc.enable()

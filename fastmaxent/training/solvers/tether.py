@@ -13,6 +13,7 @@ The outward forces then vanish within a few passes, and an inward one costs only
 from __future__ import annotations
 
 import math
+import weakref
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,7 +34,8 @@ class Tether:
     """Its arrays follow the sums at the flat `places` that have passed the threshold, or all."""
 
     def __init__(self, ascent: Ascent, places: Integers | None, centres: Floats) -> None:
-        self.ascent, self.penalty = ascent, ascent.problem.penalty
+        self.ascent: Ascent = weakref.proxy(ascent)  # a cycle would keep its arrays after the fit
+        self.penalty = ascent.problem.penalty
         self.tension = self.next_tension = ascent.tension
         self.places, self.centres, self.weights = places, centres.copy(), centres.copy()
         self.floors: Floats | None = None
@@ -86,10 +88,8 @@ class Tether:
         if len(new):
             self.is_placed[new], zeros = True, np.zeros(len(new))
             self.places = np.append(places, new)
-            self.centres, self.weights = (
-                np.append(self.centres, zeros),
-                np.append(self.weights, zeros),
-            )
+            self.centres = np.append(self.centres, zeros)
+            self.weights = np.append(self.weights, zeros)
             self.floors = None if self.floors is None else np.append(self.floors, zeros)
 
     def _momentum(self) -> float:
