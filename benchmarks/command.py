@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from subprocess import DEVNULL, CalledProcessError, Popen, check_output
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 # A child's peak memory starts at its parent's size, so this process imports nothing large.
 OURS = [sys.executable, "-m", "fastmaxent"]
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         model, ours = f"{folder}/model", None
         print(f"{'':14}{'seconds':>9}{'x ours':>8}{'peak MB':>9}{'model MB':>10}{'accuracy':>10}")
         for name, entrant in _entrants(train, test, model, str(args.ngrams)).items():
-            seconds, peak = min(_measured(entrant.train) for _ in range(args.repeats))
+            seconds, peak = min(measured(entrant.train) for _ in range(args.repeats))
             ours = ours or seconds
             accuracy = json.loads(check_output(entrant.test))["accuracy"]
             sizes = f"{peak / 1e6:9.0f}{os.path.getsize(model) / 1e6:10.1f}"
@@ -72,10 +72,10 @@ def _entrants(train: str, test: str, model: str, ngrams: str) -> dict[str, Entra
     return entrants
 
 
-def _measured(command: list[str]) -> tuple[float, int]:
+def measured(command: list[str], stdin: IO[bytes] | None = None) -> tuple[float, int]:
     """The seconds from start to exit, and the most resident bytes."""
     began = time.perf_counter()
-    with Popen(command, stdout=DEVNULL) as process:
+    with Popen(command, stdin=stdin, stdout=DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
     if status:
