@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fastmaxent.core.config import show_config
     from fastmaxent.estimators.features import NamedFeatures, TextFeatures
     from fastmaxent.estimators.logistic import LogisticRegression
+    from fastmaxent.estimators.online import OnlineLogisticRegression
     from fastmaxent.estimators.table_features import TableFeatures
     from fastmaxent.io.files import InputError
     from fastmaxent.io.svmlight import read_svmlight
@@ -22,6 +23,7 @@ __all__ = [
     "Model",
     "ModelFileError",
     "NamedFeatures",
+    "OnlineLogisticRegression",
     "TableFeatures",
     "TextFeatures",
     "evaluate",
@@ -38,6 +40,7 @@ _HOMES = {
     "Model": "model.model",
     "ModelFileError": "model.container",
     "NamedFeatures": "estimators.features",
+    "OnlineLogisticRegression": "estimators.online",
     "TableFeatures": "estimators.table_features",
     "TextFeatures": "estimators.features",
     "evaluate": "analysis.evaluation",

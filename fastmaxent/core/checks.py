@@ -49,6 +49,14 @@ def checked_structure(X: Any, n_threads: int) -> Checked:
     return Checked(matrix, _column_names(X), lengths, may_repeat=not ascending)
 
 
+def require_entries(matrix: Matrix) -> None:
+    """For a fit, in the words that scikit-learn's checks expect."""
+    shape = matrix.n_rows, matrix.n_columns
+    if not all(shape):
+        missing = "feature" if shape[0] else "sample"
+        raise ValueError(f"X has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
 def _column_names(X: Any) -> Array | None:
     names = list(getattr(X, "columns", ()))
     if names and all(isinstance(name, str) for name in names):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import fields
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,50 +18,48 @@ from fastmaxent.online.state import (
     HISTORY,
     LAST,
     MOST_COLUMNS,
-    N_TOTALS,
     ROWS,
     SCALE,
     SLOTS,
-    WEIGHT,
-    State,
+    Packed,
+    unpacked,
 )
 
 VERSION = 1
-KNOWN = "checkpoint", "classes", "class_totals", "totals", "places", "columns", "weights", "lags"
+ARRAYS = "class_totals", "totals", "places", "columns", "weights", "lags"
+# They are saved so that a run goes on as it began, even if the defaults change. With their ranges:
+CONSTANTS = {
+    "learning_rate": (1e-9, 1e3),
+    "prior": (1e-9, 1e9),
+    "patience": (1, 1e18),
+    "ridge": (0, 1),
+}
 Position = dict[str, Any] | None
 
 
 def save(learner: Learner, path: Path, position: Position = None) -> None:
     """Replace any file at `path` atomically. `position` says how far a stream got, in JSON."""
-    state, seen = learner.state, learner.state.seen()
+    state, rule = learner.state.packed(), learner.rule
     label_type, classes = labels.encoded(state.classes)
-    parameters = {f.name: getattr(learner.parameters, f.name) for f in fields(OnlineParameters)}
-    if not isinstance(parameters["random_state"], int | np.integer):
+    parameters = learner.parameters.as_dict() | {"features": None}
+    if not isinstance(parameters["random_state"], Integral):
         parameters["random_state"] = None
     description = {
         "version": VERSION,
-        "parameters": json.loads(recorded(**parameters | {"features": None})),
+        "parameters": json.loads(recorded(**parameters)),
+        **{name: getattr(rule, name) for name in (*CONSTANTS, "scoring")},
         "n_columns": state.n_columns,
         "feature_names": None if state.names is None else state.names.tolist(),
         "label_type": label_type,
-        "ridge": learner.rule.ridge,
-        "scoring": learner.rule.scoring,
         "position": position,
     }
-    arrays: dict[str, Array] = {
+    arrays = {
         "checkpoint": np.frombuffer(json.dumps(description).encode(), np.uint8),
         "classes": np.frombuffer(classes, np.uint8),
-        "class_totals": state.class_totals,
-        "totals": state.totals[:SLOTS],
-        "places": seen.astype(np.int32),
-        "columns": state.columns.take(seen, axis=0),
+        **{name: getattr(state, name) for name in ARRAYS},
         **({} if learner.feature_map is None else maps.arrays_of(learner.feature_map)),
     }
-    for name, array in ("weights", state.weights), ("lags", state.lags):
-        if array is not None:
-            arrays[name] = array[state.slots[seen], : len(state.classes)]
-            arrays["columns"][:, WEIGHT] = 0
-    container.write(path, [Section(name, array) for name, array in arrays.items()])
+    container.write(path, [Section(*item) for item in arrays.items() if item[1] is not None])
 
 
 def load(path: Path) -> tuple[Learner, Position]:
@@ -79,60 +77,56 @@ def _restored(file: Container) -> tuple[Learner, Position]:
     facts = labels.parsed(file.array("checkpoint", "u1").tobytes(), dict, "its description")
     if (version := _fact(facts, "version", int)) > VERSION:
         raise newer(f"it is a checkpoint of version {version}, and the latest known is {VERSION}")
+    _require(version > 0, "version")
     feature_map, map_sections = maps.map_of(file) if maps.SECTION in file else (None, set())
-    file.require_known({*KNOWN, *map_sections})
+    file.require_known({"checkpoint", "classes", *ARRAYS, *map_sections})
     given = _fact(facts, "parameters", dict)
     try:
         learner = Learner(OnlineParameters(**given), feature_map)
     except (TypeError, ValueError, OverflowError) as error:
         raise damaged(f"its parameters are unusable ({error!s:.200})") from None
-    ridge, scoring = _fact(facts, "ridge", float), _fact(facts, "scoring", bool)
-    _require(version > 0 and 0 <= ridge <= 1, "description")
-    learner.rule = learner.rule._replace(ridge=ridge, scoring=scoring)
-    learner.state = _with_weights(file, _empty_state(file, facts), learner.rule.averaged)
-    _require(
-        feature_map is None or learner.state.n_columns in (0, feature_map.n_columns), "features"
-    )
+    constants = {name: _fact(facts, name, float) for name in CONSTANTS}
+    _require(all(low <= constants[n] <= high for n, (low, high) in CONSTANTS.items()), "constants")
+    learner.rule = learner.rule._replace(**constants, scoring=_fact(facts, "scoring", bool))
+    packed = _packed(file, facts, learner.rule.averaged)
+    _require(feature_map is None or packed.n_columns in (0, feature_map.n_columns), "features")
+    learner.state = unpacked(packed)
     return learner, _fact(facts, "position", dict, type(None))
 
 
-def _empty_state(file: Container, facts: dict[str, Any]) -> State:
+def _packed(file: Container, facts: dict[str, Any], averaged: bool) -> Packed:
+    """The kernels trust the shapes and the places, and take a negative scale for an address."""
+    n_columns, names = _input(facts)
     classes = labels.decoded(_fact(facts, "label_type", str), file.array("classes", "u1").tobytes())
     try:
         np.argsort(classes)
     except TypeError:
         raise damaged("its classes mix text and numbers") from None
-    class_totals = _numbers(file, "class_totals", "f8", len(classes)).copy()
-    totals = np.append(_numbers(file, "totals", "f8", N_TOTALS - 1), 0)
-    _require(totals.min() >= 0 and class_totals.min(initial=0) >= 0, "totals")
+    class_totals = _numbers(file, "class_totals", "f8", len(classes))
+    totals = _numbers(file, "totals", "f8", SLOTS)
+    _require(min(totals.min(), class_totals.min(initial=0)) >= 0, "totals")
     _require(totals[ROWS] <= 2**53, "totals")
-    n_columns, names = (
-        _fact(facts, "n_columns", int),
-        _fact(facts, "feature_names", list, type(None)),
+    places = file.array("places", "i4")
+    _require(
+        (np.diff(places.astype(np.int64), prepend=-1, append=n_columns + 1) > 0).all(), "places"
     )
-    _require(0 <= n_columns <= MOST_COLUMNS, "number of columns")
-    if names is not None:
-        _require(len(names) == n_columns and all(isinstance(n, str) for n in names), "names")
-        names = np.array(names, dtype=object)
-    state = State(classes=classes, class_totals=class_totals, totals=totals)
-    return state.with_columns(n_columns, names)
-
-
-def _with_weights(file: Container, state: State, averaged: bool) -> State:
-    """The kernels trust the places, and take a negative scale for an address."""
-    seen, n_classes = file.array("places", "i4"), len(state.classes)
-    bounded = np.concatenate([[-1], seen, [state.n_columns + 1]], dtype=np.int64)
-    _require(bool((np.diff(bounded) > 0).all()), "places")
-    columns = _numbers(file, "columns", "f4", len(seen), 4)
-    is_timely = (columns[:, LAST] >= 0) & (columns[:, LAST] <= np.float32(state.totals[ROWS]))
+    columns = _numbers(file, "columns", "f4", len(places), 4)
+    is_timely = (columns[:, LAST] >= 0) & (columns[:, LAST] <= np.float32(totals[ROWS]))
     is_sound = is_timely & (columns[:, SCALE] > 0) & (averaged | (columns[:, HISTORY] >= 0))
-    _require(bool(is_sound.all()), "columns")
-    state.columns[seen] = columns
-    if n_classes <= 2:
-        return state
-    weights = _numbers(file, "weights", "f4", len(seen), n_classes)
-    lags = _numbers(file, "lags", "f4", len(seen), n_classes) if averaged else None
-    return state.with_slots(seen, weights, lags)
+    _require(is_sound.all(), "columns")
+    shape, is_softmax = (len(places), len(classes)), len(classes) > 2
+    weights = _numbers(file, "weights", "f4", *shape) if is_softmax else None
+    lags = _numbers(file, "lags", "f4", *shape) if is_softmax and averaged else None
+    return Packed(n_columns, names, classes, class_totals, totals, places, columns, weights, lags)
+
+
+def _input(facts: dict[str, Any]) -> tuple[int, Array | None]:
+    n_columns = _fact(facts, "n_columns", int)
+    _require(0 <= n_columns <= MOST_COLUMNS, "number of columns")
+    if (names := _fact(facts, "feature_names", list, type(None))) is None:
+        return n_columns, None
+    _require(len(names) == n_columns and all(isinstance(name, str) for name in names), "names")
+    return n_columns, np.array(names, dtype=object)
 
 
 def _numbers(file: Container, name: str, kind: str, *shape: int) -> Array:
@@ -148,6 +142,6 @@ def _fact(facts: dict[str, Any], key: str, *kinds: type) -> Any:
     return facts.get(key)
 
 
-def _require(holds: bool, what: str) -> None:
+def _require(holds: bool | np.bool_, what: str) -> None:
     if not holds:
         raise damaged(f"there is a fault in its {what}")

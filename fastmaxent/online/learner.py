@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import json
 import math
-from dataclasses import fields
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +17,8 @@ from fastmaxent.core.types import Array, Integers
 from fastmaxent.model.facts import recorded
 from fastmaxent.model.inputs import check_columns, check_names
 from fastmaxent.model.model import Model
-from fastmaxent.online import settings
 from fastmaxent.online.batch import Batch, checked_batch
-from fastmaxent.online.settings import OnlineParameters
+from fastmaxent.online.settings import RIDGE, OnlineParameters
 from fastmaxent.online.state import LOSS, ROWS, SCORED, State
 
 if TYPE_CHECKING:
@@ -37,6 +36,7 @@ class Learner:
     def __init__(self, parameters: OnlineParameters, feature_map: FeatureMap | None = None) -> None:
         self.parameters, self.feature_map = parameters, feature_map
         self.rule, self.state = parameters.rule(), State()
+        self._model: Model | None = None
 
     @property
     def n_rows(self) -> int:
@@ -60,7 +60,7 @@ class Learner:
     def learn(self, batch: Batch, classes: Array | None = None) -> None:
         """`classes` join before the first row. If the batch is refused, nothing has changed."""
         state = self._admitting(batch, classes)
-        self.state, row, matrix = state, 0, batch.matrix
+        self._model, self.state, row, matrix = None, state, 0, batch.matrix
         places = np.array([state.places.get(c, -1) for c in batch.classes.tolist()], np.int32)
         while (row := kernels.online.learn(state, self.rule, batch, places, row)) < batch.n_rows:
             if batch.weights[row] and places[label := batch.labels[row]] < 0:
@@ -76,20 +76,18 @@ class Learner:
         """
         ridge = self.rule.ridge
         if self.parameters.alpha is None and not ridge and self.n_rows:
-            ridge = settings.RIDGE / self.n_rows
+            ridge = RIDGE / self.n_rows
         self.rule = self.rule._replace(ridge=ridge, scoring=False)
+
+    def expect_new_rows(self) -> None:
+        """Undo `repeat`, for the progressive loss. What was learnt still owes its penalty."""
+        if not self.rule.scoring:
+            self.rule = self.rule._replace(scoring=True)
 
     def model(self, **facts: Any) -> Model:
         """The model as it stands. `facts` are added to its `training`, and must suit JSON."""
         state = self.state
-        if len(state.classes) < 2:
-            found = f"one class, {state.classes.tolist()[0]!r}" if len(state.classes) else "none"
-            raise ValueError(
-                "A model needs at least 2 classes, but the rows so far whose weight is not zero "
-                f"have {found}."
-            )
-        if not state.n_columns:
-            raise ValueError("A model needs at least 1 column, but the rows so far have none.")
+        self.require_model()
         order = np.argsort(state.classes).astype(np.int32)
         weights, column_map = self._weights(order)
         intercept = np.zeros((1, weights.shape[1]), np.float32)
@@ -100,8 +98,29 @@ class Learner:
             *(intercept[0].astype(np.float64), weights, column_map),
             features=self.feature_map,
             prior=totals / totals.sum() if totals.any() else None,
-            facts=recorded(**self._facts() | facts),
+            facts=json.dumps(json.loads(recorded(**self._facts())) | facts),
         )
+
+    def current_model(self) -> Model:
+        """`model()`, made only once for as long as nothing is learnt."""
+        if self._model is None:
+            self._model = self.model()
+        return self._model
+
+    def require_model(self) -> None:
+        """Raise if too little is known to make one."""
+        state = self.state
+        if len(state.classes) < 2:
+            found = f"one class, {state.classes.tolist()[0]!r}" if len(state.classes) else "none"
+            raise ValueError(
+                "A model needs at least 2 classes, but the rows so far whose weight is not zero "
+                f"have {found}."
+            )
+        if not state.n_columns:
+            raise ValueError("A model needs at least 1 column, but the rows so far have none.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_model": None}
 
     def _weights(self, order: Integers) -> tuple[Array, ColumnMap | None]:
         """With many classes, the columns that were never seen are left out if they are most."""
@@ -120,9 +139,7 @@ class Learner:
         return {
             "version": __version__,
             "estimator": "OnlineLogisticRegression",
-            "parameters": {
-                f.name: getattr(self.parameters, f.name) for f in fields(self.parameters)
-            },
+            "parameters": self.parameters.as_dict(),
             "n_rows": self.n_rows,
             "progressive_loss": self.progressive_loss if self.n_rows else None,
         }

@@ -1,15 +1,16 @@
 """The parameters of an online fit, and the update rule that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 HASH_BITS = 20  # for texts and dicts, unless `features` says otherwise
 METHODS = "adagrad", "ftrl", "sgd"
-LEARNING_RATES = {"adagrad": 1.0, "ftrl": 1.0, "sgd": 1.0}
+LEARNING_RATES = {"adagrad": 0.2, "ftrl": 0.2, "sgd": 1.0}
+AVERAGED_RATE = 4.0  # averaging removes the noise of long steps
 PRIOR = 0.25  # the squared gradient of a coin toss
 PATIENCE = 10_000.0  # rows after which SGD's rate starts to fall
-RIDGE = 0.03
+RIDGE = 0.005  # times the mean squared row length: the prior precision of a scaled weight
 
 
 class Rule(NamedTuple):
@@ -62,17 +63,22 @@ class OnlineParameters:
 
     def rule(self) -> Rule:
         alpha, share = float(self.alpha or 0), float(self.l1_ratio)
+        averaged = self.method == "sgd" and not alpha * share  # an average has no exact zeros
+        default_rate = AVERAGED_RATE if averaged else LEARNING_RATES[self.method]
         return Rule(
             adaptive=self.method != "sgd",
             proximal=self.method == "ftrl",
-            averaged=self.method == "sgd" and not alpha * share,  # an average has no exact zeros
+            averaged=averaged,
             has_intercept=bool(self.fit_intercept),
-            learning_rate=float(self.learning_rate or LEARNING_RATES[self.method]),
+            learning_rate=float(self.learning_rate or default_rate),
             l1=alpha * share,
             l2=alpha * (1 - share),
             prior=PRIOR,
             patience=PATIENCE,
         )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _require(self, name: str, holds: bool, what: str) -> None:
         if not holds:

@@ -5,9 +5,10 @@ Growth makes a new State, which replaces the old in one assignment: Ctrl-C finds
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,20 @@ MOST_COLUMNS = 2**28
 SCALE, LAST, HISTORY, WEIGHT = range(4)  # the numbers of a column
 ROWS, TOTAL_WEIGHT, LENGTH, LOSS, SCORED, SLOTS = range(N_TOTALS := 6)
 ROOMY = 2**25  # weights that are reserved at once; memory that is not written costs nothing
+
+
+class Packed(NamedTuple):
+    """A State as checkpoints and pickles keep it."""
+
+    n_columns: int
+    names: Array | None
+    classes: Array
+    class_totals: Floats
+    totals: Floats
+    places: Integers  # of the columns that were seen; the rest have a row for each
+    columns: Array
+    weights: Array | None
+    lags: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +65,23 @@ class State:
     def seen(self) -> Integers:
         """The places in `columns` that have had a value."""
         return np.flatnonzero(self.columns[: self.n_columns + 1, SCALE] != 0)
+
+    def packed(self) -> Packed:
+        """A copy of what is in use, which shows neither the spare room nor the order of slots."""
+        seen = self.seen()
+        columns = self.columns.take(seen, axis=0)
+        weights, lags = (
+            None if array is None else array[self.slots[seen], : len(self.classes)]
+            for array in (self.weights, self.lags)
+        )
+        if weights is not None:
+            columns[:, WEIGHT] = 0
+        totals = self.class_totals.copy(), self.totals[:SLOTS].copy()
+        described = self.n_columns, self.names, self.classes
+        return Packed(*described, *totals, seen.astype(np.int32), columns, weights, lags)
+
+    def __reduce__(self) -> tuple[Callable[[Packed], State], tuple[Packed]]:
+        return unpacked, (self.packed(),)
 
     def with_columns(self, n_columns: int, names: Array | None) -> State:
         if n_columns > MOST_COLUMNS:
@@ -91,7 +123,8 @@ class State:
         old = self.columns[seen]
         columns, halves = zeros(*self.columns.shape), np.array([-0.5, 0.5], np.float32)
         columns[seen] = old
-        columns[seen, HISTORY] *= 0 if averaged else 2  # two residuals now add their squares
+        if averaged:
+            columns[seen, HISTORY] = 0
         weights = old[:, WEIGHT, None] * halves
         lags = old[:, HISTORY, None] * halves if averaged else None
         state = replace(self, columns=columns, totals=self.totals.copy())
@@ -110,6 +143,16 @@ class State:
             for array in (self.weights, self.lags)
         )
         return replace(self, weights=weights, lags=lags)
+
+
+def unpacked(packed: Packed) -> State:
+    """It writes to none of the given arrays, which may be read-only."""
+    totals = np.array(packed.class_totals), np.append(packed.totals, 0)
+    state = State(0, None, packed.classes, *totals).with_columns(packed.n_columns, packed.names)
+    state.columns[packed.places] = packed.columns
+    if packed.weights is None:
+        return state
+    return state.with_slots(packed.places, packed.weights, packed.lags)
 
 
 def lanes(n_classes: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmaxent.core.blas import single_threaded_blas
-from fastmaxent.core.checks import checked_matrix
+from fastmaxent.core.checks import checked_matrix, require_entries
 from fastmaxent.features.inference import inferred
 from fastmaxent.features.protocol import Recipe
 from fastmaxent.model.model import Model
@@ -47,11 +47,8 @@ def fit(
     checked = checked_matrix(X, options.n_threads)
     if fitted is not None:  # a map never repeats a column, which spares the search for repeats
         checked = replace(checked, may_repeat=False)
-    shape = checked.matrix.n_rows, checked.matrix.n_columns
-    if not all(shape):
-        missing = "feature" if shape[0] else "sample"
-        raise ValueError(f"X has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
-    targets = checked_targets(y, sample_weight, options.class_weight, shape[0])
+    require_entries(checked.matrix)
+    targets = checked_targets(y, sample_weight, options.class_weight, checked.matrix.n_rows)
     with single_threaded_blas(), np.errstate(under="ignore"), reporter(options) as report:
         prepared = prepare(checked, targets, options, None if fitted is None else fitted.scaled)
         driver = Driver(prepared.problem, prepared.unit, options, report)

@@ -59,11 +59,11 @@ cdef Learner learner_of(state, rule):
 
 
 cdef inline void schedule(Learner* self) noexcept nogil:
-    """Rates are shared out over the mean row, so that long rows move a score no further."""
+    """SGD shares its rate out over the mean row, so that long rows move a score no further."""
     cdef double rows = self.totals.rows, length = max(self.totals.length / max(rows, 1), 1)
     self.rule.ridge = self.ridge * length
     if self.rule.adaptive:
-        self.rule.rate = self.learning_rate / sqrt(length)
+        self.rule.rate = self.learning_rate
     else:
         self.rule.rate = self.learning_rate / (length * sqrt(1 + rows / self.patience))
 
