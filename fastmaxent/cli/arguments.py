@@ -4,11 +4,12 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from fastmaxent.cli.formats import FORMATS
 from fastmaxent.cli.reading import DEFAULT_TARGET, Request
 from fastmaxent.core.machine import thread_count
+from fastmaxent.io.formats import FORMATS
 from fastmaxent.model.model import Model, load
 
+CHECKPOINT_SECONDS = 60.0
 COLUMNS: dict[str, Any] = {
     "metavar": "COLUMN,...",
     "action": "extend",

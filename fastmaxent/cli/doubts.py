@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from itertools import chain, compress, repeat
 from typing import Any
 
-from fastmaxent.cli.batch import Batch
 from fastmaxent.cli.labels import FRACTION
 from fastmaxent.core.spelling import AMOUNT, MISSING, mostly_numbers
+from fastmaxent.io.batch import Batch
 from fastmaxent.io.files import InputError, quoted
 
 SAMPLED_ROWS = 100
@@ -22,12 +22,16 @@ def check_fields(batch: Batch) -> None:
     seen = set(zip(chain.from_iterable(records), types, strict=True))
     for name in sorted(name for name, kind in seen if kind is str):
         if not seen.isdisjoint([(name, int), (name, float)]):
-            cure = "write a number or null, or give --categorical"
-            raise _string_error(batch, name, f"is a string among numbers; {cure}")
+            raise string_among_numbers(batch, name)
     for name, texts in _numeric_strings(records):
         if fractions := set(filter(FRACTION.fullmatch, texts)):
             cause = "is a number in quotes; remove them, or give --categorical"
             raise _string_error(batch, name, cause, fractions)
+
+
+def string_among_numbers(batch: Batch, name: str) -> InputError:
+    cure = "write a number or null, or give --categorical"
+    return _string_error(batch, name, f"is a string among numbers; {cure}")
 
 
 def check_against(features: Any, batch: Batch) -> None:

@@ -6,9 +6,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from fastmaxent.cli.batch import Batch, objects
 from fastmaxent.core.spelling import MISSING, TRUTHS
 from fastmaxent.core.types import Array, Integers
+from fastmaxent.io.batch import Batch, at_lines, objects
 from fastmaxent.io.files import quoted
 from fastmaxent.model.decisions import label_tuple
 from fastmaxent.model.model import Model
@@ -28,12 +28,10 @@ def learned(batch: Batch, declared: bool) -> tuple[Array, dict[str, str]]:
     if batch.labels.dtype.kind == "i":
         return batch.labels, {}
     spellings, places = _distinct(batch)
-    meanings = [text if CODE.match(text) else _meaning(text) for text in spellings]
+    meanings = list(map(_class_of, spellings))
     words = [place for place, meaning in enumerate(meanings) if isinstance(meaning, str)]
-    odd = (FRACTION.fullmatch(spellings[at]) or spellings[at].lower() in MISSING for at in words)
-    if words and not declared and all(odd):
-        cause = f"the label {quoted(spellings[words[0]])} is no class: among numbers, each is whole"
-        raise batch.error(int(np.argmax(places == words[0])), cause)
+    if words and not declared and all(_is_odd(spellings[at]) for at in words):
+        raise _no_class(batch, spellings, places, words[0])
     first: dict[Any, str] = {}
     names = [first.setdefault(*pair) for pair in zip(meanings, spellings, strict=True)]
     if words:
@@ -42,6 +40,45 @@ def learned(batch: Batch, declared: bool) -> tuple[Array, dict[str, str]]:
     classes = classes if classes.dtype.kind in "bi" else objects(meanings)
     pairs = zip(map(str, classes.tolist()), names, strict=True)
     return classes[places], {plain: name for plain, name in pairs if plain != name}
+
+
+class StreamLabels:
+    """`learned`, for labels that come in batches, and may be numbers at first and words later.
+
+    Until the end, a class is the text that first spelled it.
+    """
+
+    def __init__(self, classes: Array, declared: bool) -> None:
+        """`classes` are those of a checkpoint. Unless they are text, new ones follow them."""
+        known = classes.tolist()
+        self._is_text = not known or isinstance(known[0], str)
+        self._classes = {_class_of(_spelled(label)): label for label in known}
+        self._takes_any = declared or any(map(_is_word, map(_spelled, known)))
+        self._doubt: Exception | None = None
+
+    def of(self, batch: Batch) -> Array:
+        assert batch.labels is not None
+        if batch.labels.dtype.kind == "i":
+            return batch.labels
+        spellings, places = _distinct(batch)
+        meanings = list(map(_class_of, spellings))
+        for at, (meaning, text) in enumerate(zip(meanings, spellings, strict=True)):
+            if meaning in self._classes:
+                continue
+            self._classes[meaning] = text if self._is_text else meaning
+            self._takes_any = self._takes_any or _is_word(text)
+            if not self._takes_any:
+                if isinstance(meaning, str) and self._doubt is None:
+                    self._doubt = _no_class(batch, spellings, places, at)
+                if self._doubt is not None and len(self._classes) > 1:
+                    raise self._doubt
+        return objects([self._classes[meaning] for meaning in meanings])[places]
+
+    def typed(self, classes: Array) -> tuple[Array, dict[str, str]]:
+        """The final classes, in the same order, and the spellings that Python would lose."""
+        if not (self._is_text and len(classes)):
+            return classes, {}
+        return learned(Batch(classes, at_lines("", ()), classes), declared=True)
 
 
 class Matcher:
@@ -87,6 +124,24 @@ def class_names(model: Model) -> list[str]:
 
 def _spelled(label: Any) -> str:
     return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+def _class_of(text: str) -> Any:
+    return text if CODE.match(text) else _meaning(text)
+
+
+def _is_odd(text: str) -> bool:
+    """Whether it suggests a target that holds amounts, or has gaps."""
+    return bool(FRACTION.fullmatch(text)) or text.lower() in MISSING
+
+
+def _is_word(text: str) -> bool:
+    return isinstance(_class_of(text), str) and not _is_odd(text)
+
+
+def _no_class(batch: Batch, spellings: list[str], places: Integers, place: int) -> Exception:
+    cause = f"the label {quoted(spellings[place])} is no class: among numbers, each is whole"
+    return batch.error(int(np.argmax(places == place)), cause)
 
 
 def _meaning(text: str) -> Any:

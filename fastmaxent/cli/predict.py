@@ -5,10 +5,10 @@ from contextlib import closing
 
 from fastmaxent.cli import spreadsheet
 from fastmaxent.cli.arguments import COLUMNS, add_model_arguments, model_of
-from fastmaxent.cli.batch import objects
 from fastmaxent.cli.labels import class_names
 from fastmaxent.cli.outputs import writing
 from fastmaxent.cli.scoring import Scorer
+from fastmaxent.io.batch import objects
 from fastmaxent.io.numbers import number_lines
 
 

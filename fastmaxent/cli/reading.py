@@ -1,21 +1,22 @@
 """Files of every format, as batches of rows."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from fastmaxent.cli import formats
-from fastmaxent.cli.batch import Batch, at_lines, objects
 from fastmaxent.cli.terminal import say
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Floats
-from fastmaxent.io.files import InputError, OnRead, Source, name_of, quoted
+from fastmaxent.io import formats
+from fastmaxent.io.batch import Batch, at_lines, objects
+from fastmaxent.io.files import InputError, OnRead, name_of, quoted
+from fastmaxent.io.line_batches import fasttext_batches, svmlight_batches
+from fastmaxent.io.pipes import widened
 
 DEFAULT_TARGET, DEFAULT_TEXT = "label", "text"
 CHUNK_ROWS = 2**14
@@ -33,7 +34,8 @@ class Request:
     weight: str | None
     zero_based: bool
     labelled: bool = True
-    whole: bool = False  # for training, whose memory need not be bounded
+    training: bool = False
+    whole: bool = False  # a file is one batch, where memory need not be bounded
     n_features: int | None = None  # of svmlight rows
     columns: Sequence[str] | None = None  # the features; None: all that have no other role
     ignore: Sequence[str] = ()
@@ -49,15 +51,15 @@ class Request:
 class DataFile:
     """A file's batches, none of them empty. Their errors can be placed until `stack` closes."""
 
-    def __init__(self, path: str, request: Request, stack: ExitStack, on_read: OnRead) -> None:
+    def __init__(
+        self, path: str, request: Request, stack: ExitStack, on_read: OnRead | None
+    ) -> None:
         self.name, self.request, self.stack = name_of(path), request, stack
-        self.source: Source = path
-        self.unseen = set(request.ignore if request.whole else ())  # columns that it has not shown
-        self.on_read: OnRead | None = on_read
-        if path != "-":
-            os.stat(path)  # a missing file is reported before its format is asked for
+        self.source = widened(path, stack)  # a missing file is reported before its format
+        self.unseen = set(request.ignore if request.training else ())  # columns not yet shown
+        self.on_read = on_read
         self.is_guess = False  # whether nothing in the file showed its format
-        self.format = request.format or formats.by_extension(path) or self._found(path, on_read)
+        self.format = request.format or formats.by_extension(path) or self._found(path)
         if self.format in ("svmlight", "fasttext"):
             for name in (*request.keep, *filter(None, [request.weight])):
                 raise self.error(f"{self.format} data has no columns, such as {quoted(name)}")
@@ -74,9 +76,9 @@ class DataFile:
     def error(self, cause: str) -> InputError:
         return InputError(self.name, None, cause)
 
-    def _found(self, path: str, on_read: OnRead) -> str:
-        line, self.source = formats.first_line(path, self.stack, on_read)
-        self.on_read = on_read if self.source is path else None
+    def _found(self, path: str) -> str:
+        line, self.source = formats.first_line(self.source, self.stack, self.on_read)
+        self.on_read = self.on_read if self.source is path else None
         request = self.request
         columns = {*request.roles, *request.keep, *request.types, *(request.columns or ())}
         found = formats.by_first_line(line, columns)
@@ -98,6 +100,9 @@ class DataFile:
             zero_based=request.zero_based,
             labelled=request.labelled,
         )
+        if request.training and not request.whole:
+            yield from svmlight_batches(self.source, settings, request.n_threads, self.on_read)
+            return
         for chunk in read_batches(
             self.source,
             settings,
@@ -108,20 +113,7 @@ class DataFile:
             yield Batch(chunk.rows, at_lines(self.name, chunk.lines), chunk.labels)
 
     def _fasttext(self) -> Iterator[Batch]:
-        from fastmaxent.io.fasttext import read_fasttext
-
-        for first_line, labels, texts in read_fasttext(self.source, self.on_read):
-            lines: Sequence[int] = range(first_line, first_line + len(texts))
-            if not self.request.labelled:  # a blank line is then an empty text
-                yield Batch(texts, at_lines(self.name, lines))
-                continue
-            if None in labels:
-                filled = list(map(any, zip(labels, texts, strict=True)))
-                lines, labels = list(compress(lines, filled)), list(compress(labels, filled))
-                texts = list(compress(texts, filled))
-            if None in labels:
-                raise InputError(self.name, lines[labels.index(None)], "the line has no __label__")
-            yield Batch(texts, at_lines(self.name, lines), objects(labels))
+        return fasttext_batches(self.source, self.request.labelled, self.on_read)
 
     def _jsonl(self) -> Iterator[Batch]:
         from fastmaxent.io.jsonl import read_jsonl

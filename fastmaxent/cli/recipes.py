@@ -6,7 +6,6 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
-from fastmaxent.cli.batch import Batch
 from fastmaxent.cli.doubts import SAMPLED_ROWS, check_fields
 from fastmaxent.cli.reading import DEFAULT_TEXT, field_table
 from fastmaxent.core.csr import Rows
@@ -14,6 +13,7 @@ from fastmaxent.core.machine import require_memory
 from fastmaxent.core.table import Table
 from fastmaxent.features.inference import RECIPES
 from fastmaxent.features.protocol import Recipe
+from fastmaxent.io.batch import Batch
 from fastmaxent.io.files import quoted
 
 OPTIONS = "ngrams", "analyzer", "weighting", "min_count", "hash_bits", "crosses"
@@ -39,12 +39,14 @@ def check(arguments: Namespace) -> None:
         _recipe("named" if "crosses" in given else "text", given)
 
 
-def chosen(arguments: Namespace, batch: Batch) -> tuple[Recipe | None, Any, list[str]]:
+def chosen(
+    arguments: Namespace, batch: Batch, hashes_tables: bool = False
+) -> tuple[Recipe | None, Any, list[str]]:
     """The recipe, X as it takes it, and the columns of free text."""
     given, text, categorical = _given(arguments), arguments.text, arguments.categorical
     X = batch.X
     if isinstance(X, Rows):
-        _refuse(given, "svmlight data")
+        refuse(given, "svmlight data")
         return None, X, []
     if isinstance(X, list) and isinstance(X[0], str):
         return _recipe("text", given), X, []
@@ -56,6 +58,8 @@ def chosen(arguments: Namespace, batch: Batch) -> tuple[Recipe | None, Any, list
         X = _fields(X, [*text, *categorical])
     if len(text) == 1 and list(X.columns) == text and not categorical:
         return _recipe("text", given), X[text[0]], text
+    if hashes_tables and not text:
+        given.pop("hash_bits", None)  # it is for the caller to apply
     settings = {"text": text, "text_features": _recipe("text", given)} if text else given
     return _recipe("table", settings | {"categorical": categorical}), X, text
 
@@ -97,13 +101,14 @@ def _given(arguments: Namespace) -> dict[str, Any]:
 def _recipe(kind: str, settings: dict[str, Any]) -> Any:
     recipe = getattr(import_module(f"fastmaxent.features.{kind}"), RECIPES[kind])
     known = {field.name for field in fields(recipe)}
-    _refuse([name for name in settings if name not in known], SUBJECTS[kind])
+    refuse([name for name in settings if name not in known], SUBJECTS[kind])
     return recipe(**settings)
 
 
-def _refuse(names: Any, subject: str) -> None:
+def refuse(names: Any, subject: str) -> None:
     for name in names:
-        raise ValueError(f"--{name.replace('_', '-')} does not apply to {subject}")
+        dashes = "-" if len(name) == 1 else "--"
+        raise ValueError(f"{dashes}{name.replace('_', '-')} does not apply to {subject}")
 
 
 def _lengths(text: str) -> int | tuple[int, ...]:

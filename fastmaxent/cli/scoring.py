@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmaxent.cli.arguments import request_of
-from fastmaxent.cli.batch import Batch
 from fastmaxent.cli.doubts import check_against
 from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, field_table
 from fastmaxent.cli.terminal import reading_progress, say
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.io.batch import Batch
 from fastmaxent.io.files import quoted
 from fastmaxent.model.model import Model
 

@@ -28,21 +28,33 @@ def is_watched() -> bool:
 
 @contextmanager
 def reading_progress(paths: Sequence[str], wanted: bool = True) -> Iterator[Callable[[int], None]]:
-    """A function to tell of each read's size. The bar is gone when the block ends."""
+    """A function to tell of each read's size."""
+    total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+    with progress("reading", "B", total, wanted) as advance:
+        yield advance
+
+
+@contextmanager
+def progress(
+    title: str, unit: str, total: int | None = None, wanted: bool = True
+) -> Iterator[Callable[..., None]]:
+    """A function to tell of more units, and of a note. The bar is gone when the block ends."""
     wanted = wanted and is_watched()
     began, done = time.monotonic(), 0
     bar: Any = None
 
-    def advance(size: int) -> None:
+    def advance(size: int, note: str = "") -> None:
         nonlocal bar, done
         done += size
         if bar is not None:
+            bar.set_postfix_str(note, refresh=False)
             bar.update(size)
         elif wanted and time.monotonic() - began >= PATIENCE:
             from tqdm import tqdm
 
-            total = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
-            bar = tqdm(None, "reading", total, False, initial=done, unit="B", unit_scale=True)
+            bar = tqdm(
+                None, title, total, False, initial=done, unit=unit, unit_scale=True, postfix=note
+            )
 
     try:
         yield advance

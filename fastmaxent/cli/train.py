@@ -1,32 +1,24 @@
 """`fastmaxent train`: files to a saved model, without scikit-learn."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from contextlib import ExitStack
-from dataclasses import asdict, fields, replace
+from importlib import import_module
 from typing import Any
 
-from fastmaxent.cli import doubts, recipes
-from fastmaxent.cli.arguments import COLUMNS, add_data_arguments, request_of
-from fastmaxent.cli.batch import objects
-from fastmaxent.cli.labels import Matcher, learned, lookalikes
+from fastmaxent.cli import recipes
+from fastmaxent.cli.arguments import CHECKPOINT_SECONDS, COLUMNS, add_data_arguments
+from fastmaxent.cli.labels import lookalikes
 from fastmaxent.cli.outputs import check_output
-from fastmaxent.cli.terminal import is_watched, say, show
-from fastmaxent.cli.training_data import read_all
+from fastmaxent.cli.terminal import say, show
 from fastmaxent.core.display import printable
-from fastmaxent.core.types import Array
-from fastmaxent.training.driver import Status
-from fastmaxent.training.fit import fit
+from fastmaxent.online.settings import METHODS, OnlineParameters
 from fastmaxent.training.options import SOLVER_NAMES
-from fastmaxent.training.parameters import Parameters, recorded_model
+from fastmaxent.training.parameters import Parameters
 
-WARNINGS = {
-    Status.OUT_OF_STEPS: "the fit reached --max-iter with a gap of {gap:.2g}; raise it or --tol",
-    Status.STALLED: "the fit could not get below a gap of {gap:.2g}; raise --tol or lower -C",
-    Status.SEPARATED: (
-        "the data show separation, so without a penalty the size of the weights is arbitrary; "
-        "give a finite -C"
-    ),
-}
+OFFLINE_ONLY = (
+    *("C", "class_weight", "standardize", "solver", "tol", "max_iter", "random_state"),
+    "min_count",
+)
+ONLINE_ONLY = "method", "learning_rate", "epochs", "checkpoint", "checkpoint_every", "start_from"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,47 +44,45 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--tol", "the objective is proven within this share of the optimum", type=float)
     add("--max-iter", "the most steps", type=int, metavar="N")
     add("--random-state", "seeds the order of rows and columns", type=int, metavar="SEED")
+    _add_online_arguments(parser.add_argument_group("streams", argument_default=SUPPRESS))
+
+
+def _add_online_arguments(group: Any) -> None:
+    add, usual = group.add_argument, OnlineParameters
+    meaning = "learn the rows as they are read, in bounded memory"
+    add("--online", action="store_true", default=False, help=meaning)
+    add("--method", choices=METHODS, help=f"the update (default: {usual.method})")
+    add("--learning-rate", type=float, metavar="R", help="default: the method's own")
+    add("--epochs", type=int, metavar="N", help=f"passes over the files (default: {usual.epochs})")
+    add("--checkpoint", metavar="FILE", help="keep the progress here, and resume from it")
+    meaning = f"between checkpoints, at least (default: {CHECKPOINT_SECONDS:g})"
+    add("--checkpoint-every", type=float, metavar="SECONDS", help=meaning)
+    add("--start-from", metavar="FILE", help="a checkpoint of earlier data, to learn further")
 
 
 def run(arguments: Namespace) -> None:
     if arguments.output == "-":
         raise ValueError("a model is saved to a file, not to standard output")
     check_output(arguments.output, arguments.data)
-    given = {f.name: getattr(arguments, f.name) for f in fields(Parameters) if f.name in arguments}
-    class_weights = given.pop("class_weight", None)
-    parameters = Parameters(**given)
-    options = parameters.options(parameters.random_state)  # checks them before the data is read
-    recipes.check(arguments)
-    with ExitStack() as stack:
-        request = request_of(arguments, remembered={})
-        batch, file_format = read_all(arguments, request, stack)
-        y, spellings = learned(batch, declared=file_format == "fasttext")
-        recipe, X, text = recipes.chosen(arguments, batch)
-        class_weight = class_weights and _by_class(class_weights, y)
-        options = replace(options, class_weight=class_weight, verbose=is_watched())
-        with batch.placing_errors():
-            result = fit(X, y, batch.weights, options, features=recipe)
-    data = {
-        "format": file_format,
-        "n_rows": len(y),
-        "labels": spellings,
-        **({"zero_based": request.zero_based} if file_format == "svmlight" else {}),
-    }
-    if file_format in ("jsonl", "table"):
-        data |= {"target": request.target, "text": text, "ignore": request.roles[1:]}
-    recorded = asdict(replace(parameters, class_weight=class_weight))
-    model = recorded_model(result, "LogisticRegression", recorded, data=data)
+    if arguments.online:
+        recipes.refuse([name for name in OFFLINE_ONLY if name in arguments], "--online")
+    else:
+        recipes.refuse(
+            [name for name in ONLINE_ONLY if name in arguments], "a fit without --online"
+        )
+    # The other's imports would take time.
+    engine = import_module(f"{__package__}.{'online' if arguments.online else 'offline'}")
+    model, outcome, warnings = engine.train(arguments)
     model.save(arguments.output)
-    gap = result.history[-1].gap
-    if result.status in WARNINGS:
-        say(f"warning: {WARNINGS[result.status].format(gap=gap)}")
+    for warning in warnings:
+        say(f"warning: {warning}")
     if pair := lookalikes(model.classes):
         say(f"warning: the labels {pair[0]!r} and {pair[1]!r} look alike, but are two classes")
-    for doubt in doubts.warnings(X, model.features, arguments.categorical):
-        say(f"warning: {doubt}")
-    size = f"{len(y):,} rows, {model.n_features:,} features, {len(model.classes):,} classes"
-    note = f"; read as text: {', '.join(text)}" if text and not arguments.text else ""
-    show(printable(f"{arguments.output}: {size}, gap {gap:.1e}{note}"))
+    data = model.training["data"]
+    size = f"{data['n_rows']:,} rows, {model.n_features:,} features, {len(model.classes):,} classes"
+    text = () if arguments.text else data.get("text")
+    note = f"; read as text: {', '.join(text)}" if text else ""
+    show(printable(f"{arguments.output}: {size}, {outcome}{note}"))
 
 
 def _class_weight(text: str) -> tuple[str, float] | None:
@@ -104,16 +94,3 @@ def _class_weight(text: str) -> tuple[str, float] | None:
         return label.strip(), float(weight)
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is neither balanced nor LABEL=WEIGHT") from None
-
-
-def _by_class(given: list[Any], y: Array) -> Any:
-    if given == [None]:
-        return "balanced"
-    if None in given:
-        raise ValueError("--class-weight is either balanced or weights of labels, not both")
-    classes = list(dict.fromkeys(y.tolist()))
-    matcher = Matcher(objects(classes))
-    for label, _ in given:
-        if matcher.place(label) >= len(classes):
-            raise ValueError(f"--class-weight names {label!r}, but the labels are {classes[:20]}")
-    return {classes[matcher.place(label)]: weight for label, weight in given}

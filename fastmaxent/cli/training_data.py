@@ -1,63 +1,97 @@
-"""All the rows of several files, as one batch."""
+"""The labelled rows of several files, which must agree with one another."""
 
 from argparse import Namespace
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmaxent.cli.batch import Batch, joined
 from fastmaxent.cli.reading import DataFile, Request
 from fastmaxent.cli.terminal import reading_progress
 from fastmaxent.core.table import Table
-from fastmaxent.io.files import quoted
+from fastmaxent.io.batch import Batch, joined
+from fastmaxent.io.files import OnRead, quoted
+from fastmaxent.model.model import Model
 
 COLUMN_OPTIONS = "target", "text", "ignore", "categorical"
 
 
-def read_all(arguments: Namespace, request: Request, stack: ExitStack) -> tuple[Batch, str]:
-    """The rows, whose errors can be placed until `stack` closes; and the files' format."""
-    named = [*arguments.text, *arguments.categorical]
-    for name in set(named).intersection(request.roles):
-        raise ValueError(f"{quoted(name)} cannot be a feature, and also target, weight or ignored")
-    if request.weight == request.target:
-        raise ValueError(f"{quoted(str(request.target))} cannot be both target and weight")
-    has_columns = request.weight or any(getattr(arguments, name) for name in COLUMN_OPTIONS)
-    request = replace(
-        request,
-        whole=True,
-        types=dict.fromkeys(named, False),
-        usual_format="table" if has_columns else None,
-    )
-    batches: list[Batch] = []
-    kinds: dict[str, str | None] = {}
-    unseen = set(request.ignore)
-    with reading_progress(arguments.data) as on_read:
-        for path in arguments.data:
-            file = DataFile(path, request, stack, on_read)
-            if has_columns and file.format not in ("jsonl", "table"):
-                option = next(name for name in COLUMN_OPTIONS if getattr(arguments, name))
-                raise file.error(f"{file.format} data has no columns for --{option} to name")
-            for batch in file:
-                if not batches:
-                    first = file
-                elif file.format != first.format:
-                    raise file.error(
-                        f"this is {file.format} data, but {first.name} is {first.format}"
-                    )
-                if isinstance(batch.X, Table):
-                    _settle(kinds, batch.X, file)  # later files are read as this one was
-                    types = {
-                        name: kind == "f" for name, kind in kinds.items() if kind in ("f", "O")
-                    }
-                    request = replace(request, types=request.types | types)
-                batches.append(batch)
-            unseen &= file.unseen
-    if not batches:
-        raise ValueError(f"{', '.join(arguments.data)}: there are no rows to train on")
+class Trained(NamedTuple):
+    model: Model
+    outcome: str  # for the last line
+    warnings: Sequence[str] = ()
+
+
+class TrainingData:
+    format: str  # once a batch has been read
+
+    def __init__(self, arguments: Namespace, request: Request) -> None:
+        named = [*arguments.text, *arguments.categorical]
+        for name in set(named).intersection(request.roles):
+            cause = "cannot be a feature, and also target, weight or ignored"
+            raise ValueError(f"{quoted(name)} {cause}")
+        if request.weight == request.target:
+            raise ValueError(f"{quoted(str(request.target))} cannot be both target and weight")
+        self.paths: list[str] = arguments.data
+        self.column_options = [name for name in COLUMN_OPTIONS if getattr(arguments, name)]
+        self.request = replace(
+            request,
+            training=True,
+            types=request.types | dict.fromkeys(named, False),
+            usual_format="table" if request.weight or self.column_options else None,
+        )
+
+    def whole(self, stack: ExitStack) -> Batch:
+        """All the rows, whose errors can be placed until `stack` closes."""
+        with reading_progress(self.paths) as on_read:
+            return joined(list(self.batches(stack, on_read)))
+
+    def batches(
+        self, keeper: ExitStack | None = None, on_read: OnRead | None = None
+    ) -> Generator[Batch, None, None]:
+        """At least one. Without a `keeper`, they are small, and one file is open at a time."""
+        request, first = replace(self.request, whole=keeper is not None), None
+        kinds: dict[str, str | None] = {}
+        unseen = set(request.ignore)
+        for n_left, path in enumerate(self.paths, 1 - len(self.paths)):
+            with ExitStack() as stack:
+                file = DataFile(path, request, keeper or stack, on_read)
+                for option in self.column_options if file.format not in ("jsonl", "table") else ():
+                    raise file.error(f"{file.format} data has no columns for --{option} to name")
+                for batch in file:
+                    first = first or file
+                    self.format = first.format
+                    if file.format != first.format:
+                        cause = f"this is {file.format} data, but {first.name} is {first.format}"
+                        raise file.error(cause)
+                    if isinstance(batch.X, Table):
+                        _settle(kinds, batch.X, file)  # later files are read as this one was
+                        types = {name: k == "f" for name, k in kinds.items() if k in ("f", "O")}
+                        request = replace(request, types=request.types | types)
+                        if not n_left:  # the last header is known long before the last row
+                            _check_seen(unseen & file.unseen)
+                    yield batch
+                unseen &= file.unseen
+        if first is None:
+            raise ValueError(f"{', '.join(self.paths)}: there are no rows to train on")
+        _check_seen(unseen)
+
+    def record(self, n_rows: int, spellings: dict[str, str], text: list[str]) -> dict[str, Any]:
+        """What a model remembers of its data."""
+        request = self.request
+        record = {"format": self.format, "n_rows": n_rows, "labels": spellings}
+        if self.format == "svmlight":
+            record["zero_based"] = request.zero_based
+        if self.format in ("jsonl", "table"):
+            record |= {"target": request.target, "text": text, "ignore": request.roles[1:]}
+        return record
+
+
+def _check_seen(unseen: set[str]) -> None:
     if unseen:  # misspelled, it would leave the column that was meant among the features
         raise ValueError(f"--ignore names {quoted(min(unseen))}, but the data has no such column")
-    return joined(batches), first.format
 
 
 def _settle(kinds: dict[str, str | None], table: Table, file: DataFile) -> None:

@@ -49,12 +49,12 @@ def by_first_line(line: bytes, columns: Collection[str]) -> str | None:
     return "table" if len(cells) > 1 and not set(cells).isdisjoint(columns) else None
 
 
-def first_line(path: str, stack: ExitStack, on_read: OnRead) -> tuple[bytes, Source]:
+def first_line(path: Source, stack: ExitStack, on_read: OnRead | None) -> tuple[bytes, Source]:
     """The first line that says something, and a source that still starts before it.
 
     A source other than `path` lasts as long as `stack`, and tells `on_read` of its reads.
     """
-    if path != "-" and os.path.isfile(path):
+    if isinstance(path, str) and path != "-" and os.path.isfile(path):
         with opened(path) as stream:
             return _head(stream)[1], path
     stream = stack.enter_context(opened(path, on_read))

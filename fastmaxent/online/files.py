@@ -10,6 +10,7 @@ from fastmaxent.io import formats
 from fastmaxent.io.batch import Batch
 from fastmaxent.io.files import InputError, Source, name_of
 from fastmaxent.io.line_batches import fasttext_batches, svmlight_batches
+from fastmaxent.io.pipes import widened
 from fastmaxent.io.svmlight_parser import Settings
 from fastmaxent.online.learner import Learner
 from fastmaxent.online.stream import Steps, learn_steps, passes
@@ -66,7 +67,8 @@ def check_paths(paths: Sequence[str], epochs: int) -> None:
 
 def _opened(path: str, stack: ExitStack) -> tuple[Source, str | None]:
     """A source, and its format if it shows one."""
+    source = widened(path, stack)
     if found := formats.by_extension(path):
-        return path, found
-    line, source = formats.first_line(path, stack, lambda _: None)
+        return source, found
+    line, source = formats.first_line(source, stack, None)
     return source, formats.by_first_line(line, ())

@@ -1,7 +1,10 @@
+import fcntl
 import gzip
 import os
 import signal
+import sys
 import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ import scipy.sparse as sp
 
 import fastmaxent as fm
 from fastmaxent.features.text import TextMap, TextRecipe
+from fastmaxent.io.pipes import PIPE_SIZE, widened
 from fastmaxent.online.files import learn_files
 from fastmaxent.online.learner import Learner
 from fastmaxent.online.settings import OnlineParameters
@@ -136,6 +140,19 @@ def test_ctrl_c_ends_a_wait_for_a_pipe(tmp_path):
         ended.set()
         feeder.join()
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux resizes a pipe")
+def test_a_pipe_is_made_large():
+    reading, writing = os.pipe()
+    with open(reading, "rb") as pipe:
+        with open(writing, "wb") as source:
+            source.write(b"0 1:1\n1 2:1\n")
+            source.flush()
+            with ExitStack() as stack:
+                widened(f"/dev/fd/{reading}", stack)
+        assert fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) == PIPE_SIZE
+        assert pipe.read() == b"0 1:1\n1 2:1\n"
 
 
 def test_epochs_need_data_that_comes_again(tmp_path):
