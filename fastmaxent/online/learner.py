@@ -24,6 +24,7 @@ from fastmaxent.online.state import LOSS, ROWS, SCORED, State
 if TYPE_CHECKING:
     from fastmaxent.features.protocol import FeatureMap
 
+PLAIN_COLUMNS = 2**24  # with two classes, an array of so many weights is quicker than a map
 KINDS = str, bytes, date, timedelta  # labels that do not sort beside numbers, or each other
 
 
@@ -58,7 +59,7 @@ class Learner:
         return checked_batch(X, y, sample_weight, n_threads)
 
     def learn(self, batch: Batch, classes: Array | None = None) -> None:
-        """`classes` join before the first row. If the batch is refused, nothing has changed."""
+        """Distinct `classes` join before the first row. A refused batch changes nothing."""
         state = self._admitting(batch, classes)
         self._model, self.state, row, matrix = None, state, 0, batch.matrix
         places = np.array([state.places.get(c, -1) for c in batch.classes.tolist()], np.int32)
@@ -123,9 +124,9 @@ class Learner:
         return vars(self) | {"_model": None}
 
     def _weights(self, order: Integers) -> tuple[Array, ColumnMap | None]:
-        """With many classes, the columns that were never seen are left out if they are most."""
+        """The columns that were never seen are left out, where that saves much memory."""
         state, width = self.state, 1 if len(order) == 2 else len(order)
-        if width == 1 or 2 * state.n_slots > state.n_columns:
+        if state.n_columns <= (PLAIN_COLUMNS if width == 1 else 2 * state.n_slots):
             weights = np.zeros((state.n_columns, width), np.float32)
             kernels.online.read(state, self.rule, None, 1, order, weights)
             return weights, None
@@ -155,8 +156,9 @@ class Learner:
             check_names(batch.names[: len(state.names)], lambda: self.state.names)
         if n_columns > state.n_columns:
             state = state.with_columns(n_columns, batch.names)
+        known = state.places
         for place, label in enumerate(given):
-            if classes is not None and label not in state.places:
+            if classes is not None and label not in known:
                 state = state.with_class(classes[place : place + 1], self.rule.averaged)
         return state
 

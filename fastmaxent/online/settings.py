@@ -10,7 +10,7 @@ LEARNING_RATES = {"adagrad": 0.2, "ftrl": 0.2, "sgd": 1.0}
 AVERAGED_RATE = 4.0  # averaging removes the noise of long steps
 PRIOR = 0.25  # the squared gradient of a coin toss
 PATIENCE = 10_000.0  # rows after which SGD's rate starts to fall
-RIDGE = 0.005  # times the mean squared row length: the prior precision of a scaled weight
+RIDGE = 0.01  # times the mean squared row length: the prior precision of a scaled weight
 
 
 class Rule(NamedTuple):

@@ -308,6 +308,8 @@ def read(state, rule, chosen, Py_ssize_t first, order, out):
     cdef Py_ssize_t done = 0, size = len(out), width = out.shape[1]
     cdef int p
     cdef Block b
+    room = np.empty(self.lanes, np.float32)
+    cdef float* scratch = floats(room)
     with nogil:
         schedule(&self)
         self.rule.now = self.totals.rows
@@ -319,17 +321,19 @@ def read(state, rule, chosen, Py_ssize_t first, order, out):
             pad(&b)
             rescale(&b, self.rule)
             charge(&b, self.rule, not places and first + done == 0)
-            read_block(&self, &b, classes, width, weights + done * width)
+            read_block(&self, &b, classes, width, scratch, weights + done * width)
             done += b.size
 
 
 cdef inline void read_block(
-    const Learner* self, const Block* b, const int32_t* classes, Py_ssize_t width, float* out
+    const Learner* self, const Block* b, const int32_t* classes, Py_ssize_t width,
+    float* unordered, float* out,
 ) noexcept nogil:
     cdef Rule rule = self.rule
     cdef Py_ssize_t k, first
     cdef int p
-    cdef float lag, sign = 1 - 2 * classes[0]
+    cdef float sign = 1 - 2 * classes[0]
+    cdef const float* lags = self.lags if self.lags else self.weights  # then never used
     if not self.weights:
         for p in range(b.size):
             out[p] = sign * final(b, p, rule, b.weight[p], b.history[p]) + <float>0  # never -0
@@ -342,9 +346,10 @@ cdef inline void read_block(
                 prefetch_bytes(self.lags + first, 4 * self.lanes)
         if b.copies[p].scale:
             first = as_integer(b.weight[p]) * self.lanes
+            for k in range(self.lanes):
+                unordered[k] = final(b, p, rule, self.weights[first + k], lags[first + k])
             for k in range(width):
-                lag = self.lags[first + classes[k]] if self.lags else 0
-                out[p * width + k] = final(b, p, rule, self.weights[first + classes[k]], lag)
+                out[p * width + k] = unordered[classes[k]]
 
 
 cdef inline float final(const Block* b, int p, Rule rule, float v, float lag) noexcept nogil:

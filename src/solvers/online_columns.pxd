@@ -126,10 +126,14 @@ cdef inline float adapt(Block* b, Rule rule, float squared_residual) noexcept no
     else:
         for p in range(whole(b)):
             b.step[p] = rule.rate * b.x[p]
-    if rule.penalised:
-        for p in range(whole(b)):
-            b.keep[p] = b.terms[p] / b.rate[p] if rule.proximal else <float>0
-    return dot(&b.step[0], &b.x[0], whole(b))
+    if not rule.penalised:
+        return dot(&b.step[0], &b.x[0], whole(b))
+    for p in range(whole(b)):
+        b.keep[p] = b.terms[p] / b.rate[p] if rule.proximal else <float>0
+    # What the penalty takes back is no move. SGD's steps have no other bound, so all of them count.
+    for p in range(whole(b)):
+        b.terms[p] = b.step[p] * b.gain[p] if rule.adaptive else b.step[p]
+    return dot(&b.terms[0], &b.x[0], whole(b))
 
 
 cdef inline float paid(const Block* b, int p, float v) noexcept nogil:

@@ -18,11 +18,13 @@ def fitted(X, labels, costs, n_classes, rule):
             return rule.learning_rate / np.sqrt(rule.prior + squares)
         return rule.learning_rate / max(length / max(t, 1), 1) / np.sqrt(1 + t / rule.patience)
 
+    def owed(t):
+        return rates(t) * (t - last * (not rule.proximal)) * penalised
+
     def weights(t):
-        owed = rates(t) * (t - last * (not rule.proximal)) * penalised
         unit = np.where(scale, scale, 1)
-        shrunk = np.sign(v) * np.maximum(np.abs(v) - owed * rule.l1 / unit, 0)
-        return shrunk / (1 + owed * rule.l2 / unit**2)
+        shrunk = np.sign(v) * np.maximum(np.abs(v) - owed(t) * rule.l1 / unit, 0)
+        return shrunk / (1 + owed(t) * rule.l2 / unit**2)
 
     def pay(active, w):
         for j in np.flatnonzero(active):
@@ -34,6 +36,7 @@ def fitted(X, labels, costs, n_classes, rule):
         unit = np.where(grown, grown, 1)
         squares, scale, x = squares * (scale / unit) ** 2, grown, row / unit
         w, old_rates = weights(t), rates(t)
+        gains = 1 / (1 + owed(t) * rule.l2 / unit**2) if rule.adaptive else 1
         pay(active, w)
         scores = (x * w).sum(axis=0)
         logs = log_softmax(np.append(0, scores) if width == 1 else scores)
@@ -43,7 +46,7 @@ def fitted(X, labels, costs, n_classes, rule):
         cost = costs[t] / costs[: t + 1].mean()
         squares = squares + cost * x**2 * (residuals @ residuals)
         new_rates = rates(t + 1)
-        stiffness = cost * (new_rates * x**2).sum() * (residuals @ residuals) / wrong**2
+        stiffness = cost * (gains * new_rates * x**2).sum() * (residuals @ residuals) / wrong**2
         if stiffness > 1:
             cost *= min(np.log1p(stiffness * wrong / np.exp(logs[label])) / (stiffness * wrong), 1)
         gradient = cost * x * residuals

@@ -162,3 +162,11 @@ def test_an_interrupt_leaves_the_model_of_the_rows_so_far(monkeypatch):
     assert 0 < learner.n_rows < len(y)
     learner.learn(batch.rows(learner.n_rows, len(y)))
     assert bits(learner) == bits(learnt(X, y))
+
+
+def test_a_wide_model_of_two_classes_holds_only_the_columns_that_occur():
+    X, y = problem(2)
+    wide = sp.csr_matrix((X.data, X.indices * 500_000, X.indptr), shape=(400, 20_000_000))
+    model = learnt(wide, y).model()
+    assert model.weights.size == 41
+    assert_allclose(model.scores(wide), learnt(X, y).model().scores(X), rtol=1e-12)
