@@ -1,6 +1,8 @@
 """The `fastmaxent` command: finds the subcommand, and turns each failure into one line."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import signal
@@ -69,6 +71,9 @@ def _parser(argv: Sequence[str]) -> Parser:
 def _prepare_process() -> None:
     # A fit holds BLAS to one thread, and the idle ones would spin on our cores as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and rows make many objects and few cycles, and none is worth a search at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _terminate)

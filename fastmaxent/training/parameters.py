@@ -1,16 +1,20 @@
 """What the estimator and the command share: the parameters, their defaults, a fit's record."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastmaxent import __version__
 from fastmaxent.core.machine import thread_count
 from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
-from fastmaxent.training.fit import Fit
 from fastmaxent.training.options import Options, Progress
+
+if TYPE_CHECKING:  # online training should not wait for the batch solvers
+    from fastmaxent.training.fit import Fit
 
 
 @dataclass(frozen=True)

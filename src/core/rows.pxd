@@ -93,6 +93,16 @@ cdef inline void prefetch_row(Row row) noexcept nogil:
         prefetch_bytes(row.floats, size * sizeof(float))
 
 
+cdef inline void prefetch_rest(
+    Row row, Py_ssize_t first, const void* table, Py_ssize_t stride
+) noexcept nogil:
+    """Fetch a row's lines of a table, past the `first` that were a shorter row's `upcoming`."""
+    cdef Py_ssize_t p, offset
+    for p in range(first, row.size if row.columns else 0):
+        for offset in range(0, stride, 64):
+            prefetch(<const char*>table + row.columns[p] * stride + offset)
+
+
 cdef inline double entry_at(const entry* values, Py_ssize_t p) noexcept nogil:
     return 1 if entry is char else values[p]
 

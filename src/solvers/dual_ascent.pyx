@@ -22,8 +22,8 @@ import numpy as np
 
 from core.arrays cimport doubles, floats, int32s, is_single
 from core.rows cimport (
-    Row, Rows, prefetch_bytes, prefetch_row, row_add, row_at, row_before, row_gather,
-    row_gather_beyond, row_spread, rows_of,
+    Row, Rows, prefetch_bytes, prefetch_rest, prefetch_row, row_add, row_at, row_before,
+    row_gather, row_gather_beyond, row_spread, rows_of,
 )
 from core.simd cimport dot, exp, largest, prefetch, real, total
 
@@ -108,13 +108,13 @@ cdef void _ascend_logistic(
     Dual dual, const int32_t* order, Py_ssize_t size, real* sums
 ) noexcept nogil:
     """Works on the probability of the wrong class."""
-    cdef Py_ssize_t i, n
+    cdef Py_ssize_t i, following, n
     cdef double sign, stiffness, score, wrong, moved, intercept = dual.intercept[0]
     cdef real own
     cdef Row row
     for n in range(size):
-        i = order[n]
-        row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
+        i, following = order[n], order[min(n + 1, size - 1)]
+        row = row_before(&dual.rows, i, dual.rows.starts[following])
         sign = 1 - 2 * dual.labels[i]
         stiffness = dual.costs[i] * (dual.gain * dual.squared_lengths[i] + dual.bias)
         _gather(&dual, row, sums, 1, &own)
@@ -126,6 +126,7 @@ cdef void _ascend_logistic(
         dual.gaps[i] *= dual.unit * dual.costs[i]
         intercept += dual.bias * moved
         row_add(row, <real>moved, sums)
+        prefetch_rest(row_at(&dual.rows, following), row.size, sums, sizeof(real))
     dual.intercept[0] = intercept
 
 
@@ -152,7 +153,7 @@ cdef inline double _settle_two(real score, double q, double stiffness, float* ga
 cdef void _ascend_softmax(
     Dual dual, const int32_t* order, Py_ssize_t size, real* sums, real* scratch
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, n, label, width = dual.width, padded = dual.padded & ~7
+    cdef Py_ssize_t i, following, k, n, label, width = dual.width, padded = dual.padded & ~7
     cdef real* scores = scratch
     cdef real* q = scratch + padded
     cdef real* moves = scratch + 2 * padded
@@ -160,8 +161,8 @@ cdef void _ascend_softmax(
     cdef real cost, stiffness, rivals
     cdef Row row
     for n in range(size):
-        i = order[n]
-        row = row_before(&dual.rows, i, dual.rows.starts[order[min(n + 1, size - 1)]])
+        i, following = order[n], order[min(n + 1, size - 1)]
+        row = row_before(&dual.rows, i, dual.rows.starts[following])
         label, cost = dual.labels[i], dual.costs[i]
         stiffness = cost * (dual.gain * dual.squared_lengths[i] + dual.bias)
         residuals = dual.residuals + i * width
@@ -183,6 +184,7 @@ cdef void _ascend_softmax(
             residuals[k] = q[k]
             dual.intercept[k] += dual.bias * moves[k]
         row_spread(row, moves, padded, sums)
+        prefetch_rest(row_at(&dual.rows, following), row.size, sums, padded * sizeof(real))
 
 
 cdef inline real _settle(

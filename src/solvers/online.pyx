@@ -11,8 +11,8 @@ import numpy as np
 
 from core.arrays cimport doubles, floats, int32s
 from core.rows cimport (
-    Row, Rows, entry, entry_at, prefetch_bytes, prefetch_row, row_at, row_before, row_gather,
-    row_spread, rows_of,
+    Row, Rows, entry, entry_at, prefetch_bytes, prefetch_rest, prefetch_row, row_at, row_before,
+    row_gather, row_spread, rows_of,
 )
 from core.simd cimport add_beyond, dot, exp, largest, log, log1p, prefetch, total
 from core.softmax cimport sigmoid
@@ -78,7 +78,7 @@ def learn(state, rule, batch, places, Py_ssize_t start):
     cdef const int32_t* labels = int32s(batch.labels)
     cdef const int32_t* place_of = int32s(places)
     cdef const double* costs = doubles(batch.weights)
-    cdef Py_ssize_t i = start, last = len(batch.labels) - 1
+    cdef Py_ssize_t following, i = start, last = len(batch.labels) - 1
     cdef int64_t work = 0
     cdef Row row
     block_room = np.empty((batch.longest // BLOCK + 2) * sizeof(Block) // 4, np.float32)
@@ -87,7 +87,8 @@ def learn(state, rule, batch, places, Py_ssize_t start):
     cdef float* scores = floats(score_room)
     with nogil:
         while i <= last and work < WORK:
-            row = row_before(&rows, i, rows.starts[min(i + 1, last)])
+            following = min(i + 1, last)
+            row = row_before(&rows, i, rows.starts[following])
             prefetch_row(row_at(&rows, min(i + 3, last)))
             if costs[i]:
                 if place_of[labels[i]] < 0:
@@ -95,6 +96,7 @@ def learn(state, rule, batch, places, Py_ssize_t start):
                 if self.weights and self.totals.slots + row.size >= self.n_slots:
                     break
                 learn_row(&self, row, place_of[labels[i]], costs[i], blocks, scores)
+            prefetch_rest(row_at(&rows, following), row.size, self.columns + 1, sizeof(Column))
             work += (row.size + 16) * (self.lanes + 8)
             i += 1
     return i
