@@ -159,16 +159,19 @@ cdef class Parser:
             colon = read_digits(token, &column)
             if rarely(colon[0] != c":" or not 0 < colon - token <= MOST_DIGITS):
                 return self.refuse("entry", token)
-            p = read_decimal(colon + 1, &number)
-            if rarely(p == NULL):
-                return self.refuse("value", token)
-            if p[0] == c" ":
-                p += 1
-            elif not ends_token(p[0]):
-                return self.refuse("value", token)
-            value = to_double(&number, colon + 1)
-            if rarely(not fabs(value) < self.too_large):
-                return self.refuse("huge value", token)
+            if memcmp(colon, b":1 ", 3) == 0:  # all there is in a file of indicators
+                p, value = colon + 3, 1
+            else:
+                p = read_decimal(colon + 1, &number)
+                if rarely(p == NULL):
+                    return self.refuse("value", token)
+                if p[0] == c" ":
+                    p += 1
+                elif not ends_token(p[0]):
+                    return self.refuse("value", token)
+                value = to_double(&number, colon + 1)
+                if rarely(not fabs(value) < self.too_large):
+                    return self.refuse("huge value", token)
             column -= self.first_index
             if rarely(column >= self.n_columns):
                 if self.drops_columns and column < self.most_columns:
