@@ -5,7 +5,7 @@ when it is first seen. No sum depends on anything but the row and the state, so 
 """
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
 
@@ -17,12 +17,13 @@ from core.rows cimport (
 from core.simd cimport add_beyond, dot, exp, largest, log, log1p, prefetch, total
 from core.softmax cimport sigmoid
 from solvers.online_columns cimport (
-    BLOCK, Block, Column, Rule, adapt, as_float, as_integer, charge, pad, paid, put_back, rescale,
-    settle, tiny, whole,
+    BLOCK, Block, Column, Rule, adapt, as_float, as_integer, charge, moved, pad, paid, put_back,
+    rescale, settle, tiny, whole,
 )
 
 cdef enum:
     WORK = 1 << 26  # weights visited before Python gets a chance to see Ctrl-C
+    LONG_STREAM = 1 << 20  # rows after which a step can be as small as a weight's last bit
 
 cdef double EXTREME = 25  # a score beyond it would give squared gradients that are subnormal
 
@@ -47,7 +48,7 @@ cdef Learner learner_of(state, rule):
     cdef Learner self
     self.rule = Rule(
         rule.adaptive, rule.proximal, rule.averaged, bool(rule.l1 or rule.l2 or rule.ridge),
-        rule.l1, rule.l2, 0, rule.prior, 0, 0,
+        rule.l1, rule.l2, 0, rule.prior, 0, 0, 0,
     )
     self.columns, self.totals = <Column*>floats(state.columns), <Totals*>doubles(state.totals)
     self.weights, self.lags = floats(state.weights), floats(state.lags)
@@ -118,7 +119,7 @@ cdef inline void learn_row(
         if self.weights:
             find_slots(self, blocks + n)
         length += rescale(blocks + n, self.rule)
-    self.rule.now = totals.rows
+    self.rule.now, self.rule.dither = totals.rows, dither_at(<uint64_t>totals.rows)
     if self.rule.penalised:
         schedule(self)  # as `read` would, before this row
         for n in range(n_blocks):
@@ -151,6 +152,12 @@ cdef inline void learn_row(
         else:
             move_one(blocks + n, self.rule, scores[0])
         put_back(blocks + n, self.rule, self.columns)
+
+
+cdef inline float dither_at(uint64_t row) noexcept nogil:
+    """Within half of float32's epsilon. The golden ratio spreads it evenly over periodic rows."""
+    cdef int32_t turn = <int32_t>(row * 0x9E3779B97F4A7C15ULL >> 32)
+    return turn * (1.0 / (1ULL << 55)) if row >= LONG_STREAM else 0
 
 
 cdef inline double restraint(double stiffness, double wrong, double loss) noexcept nogil:
@@ -223,7 +230,7 @@ cdef inline void move_one(Block* b, Rule rule, float amount) noexcept nogil:
         for p in range(whole(b)):
             settle(b, p, rule, &b.weight[p], &b.history[p])
     for p in range(whole(b)):
-        b.weight[p] += amount * b.step[p]
+        b.weight[p] = moved(b.weight[p], amount * b.step[p], rule.dither)
     if rule.averaged:
         for p in range(whole(b)):
             b.history[p] += delayed * b.step[p]
@@ -285,13 +292,21 @@ cdef void move_many(const Learner* self, Block* b, float* amounts) noexcept nogi
     cdef Py_ssize_t k, first, lanes = self.lanes & ~7
     cdef int p
     cdef Rule rule = self.rule
+    cdef float step
+    cdef float* slot
     cdef float* lags = self.lags if self.lags else self.weights  # then never touched
     if rule.penalised:
         for p in range(b.size):
             first = b.slots[p] * lanes
             for k in range(first, first + lanes):
                 settle(b, p, rule, self.weights + k, lags + k)
-    row_spread(slot_row(b, b.step), amounts, lanes, self.weights)
+    if rule.dither:
+        for p in range(b.size):
+            step, slot = b.step[p], self.weights + b.slots[p] * lanes
+            for k in range(lanes):
+                slot[k] = moved(slot[k], amounts[k] * step, rule.dither)
+    else:
+        row_spread(slot_row(b, b.step), amounts, lanes, self.weights)
     if self.lags:
         for k in range(lanes):
             amounts[lanes + k] = amounts[k] * rule.now * rule.now

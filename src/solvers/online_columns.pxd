@@ -61,7 +61,7 @@ cdef struct Rule:
     float l1, l2  # in the input's units
     float ridge  # in the scaled ones
     float prior  # squared gradients that every column starts with
-    float now, rate
+    float now, rate, dither
 
 
 cdef inline float tiny() noexcept nogil:
@@ -138,6 +138,16 @@ cdef inline float adapt(Block* b, Rule rule, float squared_residual) noexcept no
 
 cdef inline float paid(const Block* b, int p, float v) noexcept nogil:
     return b.gain[p] * soft_threshold(v, b.threshold[p])
+
+
+cdef inline float moved(float v, float step, float dither) noexcept nogil:
+    """v + step, rounded up or down so that it is right on average.
+
+    Rounding to the nearest would drop the many small steps of a common class, and keep the few
+    large ones of a rare class.
+    """
+    cdef int32_t exponent = 0x7F800000
+    return v + (step + dither * as_float(as_integer(v) & exponent))
 
 
 cdef inline void settle(const Block* b, int p, Rule rule, float* v, float* lag) noexcept nogil:
