@@ -92,7 +92,7 @@ class Learner:
         order = np.argsort(state.classes).astype(np.int32)
         weights, column_map = self._weights(order)
         intercept = np.zeros((1, weights.shape[1]), np.float32)
-        kernels.online.read(state, self.rule, None, 0, order, intercept)
+        kernels.online_weights.read(state, self.rule, None, 0, order, intercept)
         totals = state.class_totals[order]
         return Model(
             *(state.classes[order], state.n_columns, state.names),
@@ -128,12 +128,12 @@ class Learner:
         state, width = self.state, 1 if len(order) == 2 else len(order)
         if state.n_columns <= (PLAIN_COLUMNS if width == 1 else 2 * state.n_slots):
             weights = np.zeros((state.n_columns, width), np.float32)
-            kernels.online.read(state, self.rule, None, 1, order, weights)
+            kernels.online_weights.read(state, self.rule, None, 1, order, weights)
             return weights, None
         seen = state.seen().astype(np.int32)
         seen = seen[seen > 0]
         weights = np.zeros((len(seen) + 1, width), np.float32)
-        kernels.online.read(state, self.rule, seen, 0, order, weights[:-1])
+        kernels.online_weights.read(state, self.rule, seen, 0, order, weights[:-1])
         return weights, ColumnMap(seen - 1, state.n_columns)
 
     def _facts(self) -> dict[str, Any]:

@@ -1,10 +1,9 @@
-"""Learns rows one at a time, and reads the weights out. online_columns.pxd has the update.
+"""Learns rows one at a time. online_columns.pxd has the update.
 
-Place 0 of the columns is the intercept. With more than two classes, a column gets a slot of weights
-when it is first seen. No sum depends on anything but the row and the state, so neither do the bits.
+No sum depends on anything but the row and the state, so neither do the bits.
 """
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
@@ -20,53 +19,13 @@ from solvers.online_columns cimport (
     BLOCK, Block, Column, Rule, adapt, as_float, as_integer, charge, moved, pad, paid, put_back,
     rescale, settle, tiny, whole,
 )
+from solvers.online_state cimport Learner, Totals, learner_of, schedule
 
 cdef enum:
     WORK = 1 << 26  # weights visited before Python gets a chance to see Ctrl-C
     LONG_STREAM = 1 << 20  # rows after which a step can be as small as a weight's last bit
 
 cdef double EXTREME = 25  # a score beyond it would give squared gradients that are subnormal
-
-
-cdef struct Totals:  # online/state.py names them in the same order
-    double rows, weight, length, loss, scored, slots
-
-
-cdef struct Learner:
-    Rule rule
-    Column* columns
-    float* weights  # (slots, lanes); NULL with two classes
-    float* lags
-    Totals* totals
-    double* class_totals
-    Py_ssize_t n_classes, lanes, n_slots
-    double learning_rate, ridge, patience
-    bint has_intercept, scoring
-
-
-cdef Learner learner_of(state, rule):
-    cdef Learner self
-    self.rule = Rule(
-        rule.adaptive, rule.proximal, rule.averaged, bool(rule.l1 or rule.l2 or rule.ridge),
-        rule.l1, rule.l2, 0, rule.prior, 0, 0, 0,
-    )
-    self.columns, self.totals = <Column*>floats(state.columns), <Totals*>doubles(state.totals)
-    self.weights, self.lags = floats(state.weights), floats(state.lags)
-    self.n_slots, self.lanes = state.weights.shape if self.weights else (0, 1)
-    self.class_totals, self.n_classes = doubles(state.class_totals), len(state.class_totals)
-    self.learning_rate, self.ridge, self.patience = rule.learning_rate, rule.ridge, rule.patience
-    self.has_intercept, self.scoring = rule.has_intercept, rule.scoring
-    return self
-
-
-cdef inline void schedule(Learner* self) noexcept nogil:
-    """SGD shares its rate out over the mean row, so that long rows move a score no further."""
-    cdef double rows = self.totals.rows, length = max(self.totals.length / max(rows, 1), 1)
-    self.rule.ridge = self.ridge * length
-    if self.rule.adaptive:
-        self.rule.rate = self.learning_rate
-    else:
-        self.rule.rate = self.learning_rate / (length * sqrt(1 + rows / self.patience))
 
 
 def learn(state, rule, batch, places, Py_ssize_t start):
@@ -121,7 +80,7 @@ cdef inline void learn_row(
         length += rescale(blocks + n, self.rule)
     self.rule.now, self.rule.dither = totals.rows, dither_at(<uint64_t>totals.rows)
     if self.rule.penalised:
-        schedule(self)  # as `read` would, before this row
+        schedule(self)  # as reading the weights would, before this row
         for n in range(n_blocks):
             charge(blocks + n, self.rule, self.has_intercept and n == 0)
     if self.weights:
@@ -311,66 +270,3 @@ cdef void move_many(const Learner* self, Block* b, float* amounts) noexcept nogi
         for k in range(lanes):
             amounts[lanes + k] = amounts[k] * rule.now * rule.now
         row_spread(slot_row(b, b.step), amounts + lanes, lanes, self.lags)
-
-
-def read(state, rule, chosen, Py_ssize_t first, order, out):
-    """Write the weights, in the input's units, with the classes in `order`. It changes no state.
-
-    `out` has a row for each place in `chosen` or, if that is None, for each from `first` on.
-    """
-    cdef Learner self = learner_of(state, rule)
-    cdef const int32_t* places = int32s(chosen)
-    cdef const int32_t* classes = int32s(order)
-    cdef float* weights = floats(out)
-    cdef Py_ssize_t done = 0, size = len(out), width = out.shape[1]
-    cdef int p
-    cdef Block b
-    room = np.empty(self.lanes, np.float32)
-    cdef float* scratch = floats(room)
-    with nogil:
-        schedule(&self)
-        self.rule.now = self.totals.rows
-        while done < size:
-            b.size = min(size - done, BLOCK)
-            for p in range(b.size):
-                b.copies[p] = self.columns[places[done + p] if places else first + done + p]
-                b.x[p] = 0
-            pad(&b)
-            rescale(&b, self.rule)
-            charge(&b, self.rule, not places and first + done == 0)
-            read_block(&self, &b, classes, width, scratch, weights + done * width)
-            done += b.size
-
-
-cdef inline void read_block(
-    const Learner* self, const Block* b, const int32_t* classes, Py_ssize_t width,
-    float* unordered, float* out,
-) noexcept nogil:
-    cdef Rule rule = self.rule
-    cdef Py_ssize_t k, first
-    cdef int p
-    cdef float sign = 1 - 2 * classes[0]
-    cdef const float* lags = self.lags if self.lags else self.weights  # then never used
-    if not self.weights:
-        for p in range(b.size):
-            out[p] = sign * final(b, p, rule, b.weight[p], b.history[p]) + <float>0  # never -0
-        return
-    for p in range(b.size):
-        if p + 8 < b.size:
-            first = as_integer(b.weight[p + 8]) * self.lanes
-            prefetch_bytes(self.weights + first, 4 * self.lanes)
-            if self.lags:
-                prefetch_bytes(self.lags + first, 4 * self.lanes)
-        if b.copies[p].scale:
-            first = as_integer(b.weight[p]) * self.lanes
-            for k in range(self.lanes):
-                unordered[k] = final(b, p, rule, self.weights[first + k], lags[first + k])
-            for k in range(width):
-                out[p * width + k] = unordered[classes[k]]
-
-
-cdef inline float final(const Block* b, int p, Rule rule, float v, float lag) noexcept nogil:
-    cdef float one = 1, w = paid(b, p, v)
-    if rule.averaged:
-        w -= (lag + b.last[p] * b.last[p] * (w - v)) * (one / max(rule.now * rule.now, one))
-    return w * (one / b.scale[p])
