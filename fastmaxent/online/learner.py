@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from datetime import date, timedelta
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fastmaxent.features.protocol import FeatureMap
 
 PLAIN_COLUMNS = 2**24  # with two classes, an array of so many weights is quicker than a map
-KINDS = str, bytes, date, timedelta  # labels that do not sort beside numbers, or each other
+KINDS = str, bytes  # labels that do not sort beside numbers, or each other
 
 
 class Learner:
@@ -148,8 +148,8 @@ class Learner:
     def _admitting(self, batch: Batch, classes: Array | None) -> State:
         """The state, with the batch's columns and with `classes`, if they suit it."""
         state, n_columns = self.state, batch.matrix.n_columns
-        given = [] if classes is None else classes.tolist()
-        _check_alike([*state.classes[:1].tolist(), *given[:1], *batch.classes[:1].tolist()])
+        given = batch.classes[:0] if classes is None else classes
+        _check_alike([labels for labels in (state.classes, given, batch.classes) if len(labels)])
         if batch.matrix.is_dense and n_columns < state.n_columns:
             check_columns(batch.matrix, state.n_columns)  # nothing says which are missing
         if batch.names is not None and state.names is not None:
@@ -157,13 +157,17 @@ class Learner:
         if n_columns > state.n_columns:
             state = state.with_columns(n_columns, batch.names)
         known = state.places
-        for place, label in enumerate(given):
-            if classes is not None and label not in known:
-                state = state.with_class(classes[place : place + 1], self.rule.averaged)
+        for place, label in enumerate(given.tolist()):
+            if label not in known:
+                state = state.with_class(given[place : place + 1], self.rule.averaged)
         return state
 
 
-def _check_alike(labels: list[Any]) -> None:
-    for label in labels[1:]:
-        if any(isinstance(label, kind) != isinstance(labels[0], kind) for kind in KINDS):
-            raise ValueError(f"y has {label!r}, which cannot be a class beside {labels[0]!r}.")
+def _check_alike(sets: list[Array]) -> None:
+    for old, new in pairwise(sets):
+        # One time in two units would be taken for two classes.
+        if old.dtype != new.dtype and {old.dtype.kind, new.dtype.kind} & set("mM"):
+            raise ValueError(f"y has the type {new.dtype}, but the classes have {old.dtype}.")
+        known, label = old.item(0), new.item(0)
+        if any(isinstance(label, kind) != isinstance(known, kind) for kind in KINDS):
+            raise ValueError(f"y has {label!r}, which cannot be a class beside {known!r}.")

@@ -151,3 +151,12 @@ def test_what_cannot_be_done_is_refused():
         Online().fit(pd.DataFrame({"city": ["a", "b"]}), [0, 1])
     with pytest.raises(ValueError, match="early_stopping needs"):
         Online(early_stopping=True).fit([([[0], [1]], [0, 1])])
+
+
+@pytest.mark.parametrize(("first", "second"), [("M8[D]", "M8[s]"), ("M8[ns]", "i8")])
+def test_times_in_another_unit_are_refused_as_labels(first, second):
+    y = np.array([1, 2]).astype(first)
+    clf = Online().partial_fit(np.eye(2), y)
+    with pytest.raises(ValueError, match="but the classes have datetime64"):
+        clf.partial_fit(np.eye(2), y.astype(second))
+    assert_array_equal(clf.partial_fit(np.eye(2), y).classes_, y)
