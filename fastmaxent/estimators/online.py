@@ -130,7 +130,7 @@ class OnlineLogisticRegression(Classifier):
 
         Any batch may bring new classes and new columns. `classes` join before their first rows.
         """
-        learner = vars(self).get("_learner")
+        learner = earlier = vars(self).get("_learner")
         if learner is None:
             learner, X = self._learner_for(X)
         for name in FIXED:
@@ -145,7 +145,8 @@ class OnlineLogisticRegression(Classifier):
         batch = learner.prepare(X, flat(y), sample_weight, thread_count(self.n_jobs))
         learner.expect_new_rows()
         learner.learn(batch, classes)
-        self._learner = learner
+        if earlier is None and self.__dict__.setdefault("_learner", learner) is not learner:
+            return self.partial_fit(X, y, classes, sample_weight)  # another thread began first
         return self
 
     def save_checkpoint(self, path: Path) -> None:

@@ -39,7 +39,8 @@ Position = dict[str, Any] | None
 
 def save(learner: Learner, path: Path, position: Position = None) -> None:
     """Replace any file at `path` atomically. `position` says how far a stream got, in JSON."""
-    state, rule = learner.state.packed(), learner.rule
+    with learner.lock:
+        state, rule = learner.state.packed(), learner.rule
     label_type, classes = labels.encoded(state.classes)
     parameters = learner.parameters.as_dict() | {"features": None}
     if not isinstance(parameters["random_state"], Integral):

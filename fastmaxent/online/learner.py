@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from itertools import pairwise
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from fastmaxent.model.inputs import check_columns, check_names
 from fastmaxent.model.model import Model
 from fastmaxent.online.batch import Batch, checked_batch
 from fastmaxent.online.settings import RIDGE, OnlineParameters
-from fastmaxent.online.state import LOSS, ROWS, SCORED, State
+from fastmaxent.online.state import LOSS, ROWS, SCORED, State, unpacked
 
 if TYPE_CHECKING:
     from fastmaxent.features.protocol import FeatureMap
@@ -31,13 +32,15 @@ KINDS = str, bytes  # labels that do not sort beside numbers, or each other
 class Learner:
     """The result depends on the rows and their order, and not on how they are cut into batches.
 
-    `feature_map` turns raw input into columns. Only `prepare` may run on several threads at once.
+    `feature_map` turns raw input into columns. The kernels work in place and without the GIL, so
+    whoever reads or writes the state's arrays holds `lock`.
     """
 
     def __init__(self, parameters: OnlineParameters, feature_map: FeatureMap | None = None) -> None:
         self.parameters, self.feature_map = parameters, feature_map
         self.rule, self.state = parameters.rule(), State()
         self._model: Model | None = None
+        self.lock = RLock()
 
     @property
     def n_rows(self) -> int:
@@ -60,6 +63,10 @@ class Learner:
 
     def learn(self, batch: Batch, classes: Array | None = None) -> None:
         """Distinct `classes` join before the first row. A refused batch changes nothing."""
+        with self.lock:
+            self._learn(batch, classes)
+
+    def _learn(self, batch: Batch, classes: Array | None) -> None:
         state = self._admitting(batch, classes)
         self._model, self.state, row, matrix = None, state, 0, batch.matrix
         places = np.array([state.places.get(c, -1) for c in batch.classes.tolist()], np.int32)
@@ -87,6 +94,10 @@ class Learner:
 
     def model(self, **facts: Any) -> Model:
         """The model as it stands. `facts` are added to its `training`, and must suit JSON."""
+        with self.lock:
+            return self._made(facts)
+
+    def _made(self, facts: dict[str, Any]) -> Model:
         state = self.state
         self.require_model()
         order = np.argsort(state.classes).astype(np.int32)
@@ -104,9 +115,10 @@ class Learner:
 
     def current_model(self) -> Model:
         """`model()`, made only once for as long as nothing is learnt."""
-        if self._model is None:
-            self._model = self.model()
-        return self._model
+        with self.lock:
+            if self._model is None:
+                self._model = self.model()
+            return self._model
 
     def require_model(self) -> None:
         """Raise if too little is known to make one."""
@@ -121,7 +133,11 @@ class Learner:
             raise ValueError("A model needs at least 1 column, but the rows so far have none.")
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_model": None}
+        with self.lock:
+            return vars(self) | {"state": self.state.packed(), "_model": None, "lock": None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, state=unpacked(saved["state"]), lock=RLock())
 
     def _weights(self, order: Integers) -> tuple[Array, ColumnMap | None]:
         """The columns that were never seen are left out, where that saves much memory."""

@@ -5,7 +5,6 @@ Growth makes a new State, which replaces the old in one assignment: Ctrl-C finds
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -79,9 +78,6 @@ class State:
         totals = self.class_totals.copy(), self.totals[:SLOTS].copy()
         described = self.n_columns, self.names, self.classes
         return Packed(*described, *totals, seen.astype(np.int32), columns, weights, lags)
-
-    def __reduce__(self) -> tuple[Callable[[Packed], State], tuple[Packed]]:
-        return unpacked, (self.packed(),)
 
     def with_columns(self, n_columns: int, names: Array | None) -> State:
         if n_columns > MOST_COLUMNS:

@@ -1,3 +1,6 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -160,3 +163,19 @@ def test_times_in_another_unit_are_refused_as_labels(first, second):
     with pytest.raises(ValueError, match="but the classes have datetime64"):
         clf.partial_fit(np.eye(2), y.astype(second))
     assert_array_equal(clf.partial_fit(np.eye(2), y).classes_, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 12])
+def test_threads_take_turns_and_see_only_whole_batches(n_classes, tmp_path):
+    X, y = problem(n_classes, 10_000)
+    alone, shared = Online(), Online()
+    stages = {alone.partial_fit(X, y).coef_.tobytes() for _ in range(12)}
+
+    def learn_and_look(number):
+        shared.partial_fit(X, y).save_checkpoint(path := tmp_path / f"{number}.fmc")
+        views = shared, pickle.loads(pickle.dumps(shared)), Online.from_checkpoint(path)
+        return {view.coef_.tobytes() for view in views}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set().union(*pool.map(learn_and_look, range(12))) <= stages
+    assert_array_equal(shared.coef_, alone.coef_)
