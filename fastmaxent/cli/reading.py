@@ -82,6 +82,10 @@ class DataFile:
         request = self.request
         columns = {*request.roles, *request.keep, *request.types, *(request.columns or ())}
         found = formats.by_first_line(line, columns)
+        may_be_text = request.usual_format == "fasttext" and not (request.labelled or request.keep)
+        if found == "table" and may_be_text and formats.is_like_prose(line):
+            cause = f"{quoted(line)} may be a header or a text"
+            raise self.error(f"{cause}; give --format csv or --format fasttext")
         self.is_guess, found = found is None, found or request.usual_format
         if found is None and line:
             choices = "|".join(formats.FORMATS)

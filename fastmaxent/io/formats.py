@@ -49,6 +49,11 @@ def by_first_line(line: bytes, columns: Collection[str]) -> str | None:
     return "table" if len(cells) > 1 and not set(cells).isdisjoint(columns) else None
 
 
+def is_like_prose(line: bytes) -> bool:
+    """Whether a line that names a column may yet be a sentence, as `text, me later` is."""
+    return b" " in line and not re.match(FIRST_LINES["table"], line)
+
+
 def first_line(path: Source, stack: ExitStack, on_read: OnRead | None) -> tuple[bytes, Source]:
     """The first line that says something, and a source that still starts before it.
 

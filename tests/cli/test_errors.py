@@ -123,3 +123,13 @@ def test_rows_without_a_prediction_are_announced(run):
     result = run("predict m -", rows)
     assert (len(result.out.split()), "rows of empty cells, here 2," in result.err) == (3, True)
     assert len(run("predict m - --keep x", rows).rows) == 3
+
+
+@pytest.mark.parametrize("line", [b"text, me later", b"so good;text", b"label, or not"])
+def test_a_plain_line_is_not_lost_as_a_header(run, line):
+    run("train - -o model", b"__label__a good\n__label__b bad\n")
+    lines = line + b"\nbad, good\n"
+    assert "may be a header or a text" in run("predict model -", lines).error
+    assert len(run("predict model - --format fasttext", lines).rows) == 3
+    assert run("predict model -", b"id,text\n1,so bad\n").rows[1:] == [["b"]]
+    assert run("predict model - --text text", b"an id,text\n1,bad\n").rows[1:] == [["b"]]
