@@ -15,11 +15,16 @@ FEWEST_ROWS = 20  # for it to mean something that their cells differ
 IS_AMOUNT = re.compile(AMOUNT).fullmatch
 
 
+def field_types(records: list[dict[str, Any]]) -> set[tuple[str, type]]:
+    """Each field, with each type that its values have."""
+    types = map(type, chain.from_iterable(map(dict.values, records)))
+    return set(zip(chain.from_iterable(records), types, strict=True))
+
+
 def check_fields(batch: Batch) -> None:
     """Refuses numbers that are written as JSON strings, which would become categories."""
     records = batch.X
-    types = map(type, chain.from_iterable(map(dict.values, records)))
-    seen = set(zip(chain.from_iterable(records), types, strict=True))
+    seen = field_types(records)
     for name in sorted(name for name, kind in seen if kind is str):
         if not seen.isdisjoint([(name, int), (name, float)]):
             raise string_among_numbers(batch, name)
@@ -32,6 +37,12 @@ def check_fields(batch: Batch) -> None:
 def string_among_numbers(batch: Batch, name: str) -> InputError:
     cure = "write a number or null, or give --categorical"
     return _string_error(batch, name, f"is a string among numbers; {cure}")
+
+
+def number_among_categories(batch: Batch, name: str) -> InputError:
+    row = next(row for row, record in enumerate(batch.X) if type(record.get(name)) in (int, float))
+    cause = f"{quoted(name)} is a number here, but its first values were strings or null"
+    return batch.error(row, f"{cause}; give --categorical, or begin with a row that has a number")
 
 
 def check_against(features: Any, batch: Batch) -> None:

@@ -46,7 +46,10 @@ def train(arguments: Namespace) -> Trained:
         if learner is None:
             feature_map, checkpoints.text = online_features.chosen_map(arguments, head)
             learner = Learner(parameters, feature_map)
-        feed = _Feed(learner, data, all_batches, head, checkpoints.text)
+        inputs = online_features.Inputs(
+            learner.feature_map, checkpoints.text, arguments.categorical, head
+        )
+        feed = _Feed(learner, data, all_batches, inputs)
         _learn(learner, feed, checkpoints, request.n_threads)
     checkpoints.save(learner)
     classes, spellings = feed.labels.typed(learner.state.classes)
@@ -85,13 +88,11 @@ class _Feed:
         learner: Learner,
         data: TrainingData,
         begun: Iterator[Batch],
-        head: Batch,
-        text: list[str],
+        inputs: online_features.Inputs,
     ) -> None:
-        self.learner, self.data, self.begun = learner, data, [begun]
+        self.learner, self.data, self.begun, self.inputs = learner, data, [begun], inputs
         self.counts: Counter[object] = Counter()  # of each class, in the latest pass
         self.n_changes = 0  # of class, from one row to the next
-        self.inputs = online_features.Inputs(learner.feature_map, text, head)
         self.labels = StreamLabels(learner.state.classes, declared=data.format == "fasttext")
 
     def one_pass(self) -> Generator[online.Batch, None, None]:

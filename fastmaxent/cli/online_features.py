@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, compress, repeat
+from itertools import chain, product
 from typing import Any
 
 from fastmaxent.cli import doubts, recipes
@@ -53,7 +53,9 @@ def column_types(feature_map: Any, text: list[str]) -> dict[str, bool]:
 class Inputs:
     """Gives a batch's X as the map takes it, and refuses what the first rows did not foretell."""
 
-    def __init__(self, feature_map: FeatureMap | None, text: list[str], head: Batch) -> None:
+    def __init__(
+        self, feature_map: FeatureMap | None, text: list[str], categorical: list[str], head: Batch
+    ) -> None:
         self.kind = "matrix" if feature_map is None else feature_map.kind
         self.names = list(getattr(feature_map, "input_names", None) or text)
         if self.kind == "named":
@@ -65,12 +67,14 @@ class Inputs:
             suits = isinstance(head.X, Rows) if self.kind == "matrix" else is_text
         if not suits:
             raise head.error(0, "the checkpoint learnt from another kind of data")
-        self.numbers = _fields_of(head.X, int | float) if self.kind == "named" else set()
+        self.barred = _barred(feature_map, categorical, head.X) if _is_json(head.X) else set()
 
     def of(self, batch: Batch) -> Any:
         X = batch.X
-        if self.numbers and (mixed := self.numbers & _fields_of(X, str)):
-            raise doubts.string_among_numbers(batch, min(mixed))
+        if self.barred and (mixed := self.barred & doubts.field_types(X)):
+            name, kind = min(mixed, key=str)
+            error = doubts.string_among_numbers if kind is str else doubts.number_among_categories
+            raise error(batch, name)
         if not self.names:
             return X
         is_table = isinstance(X, Table)
@@ -109,7 +113,13 @@ def _is_json(X: Any) -> bool:
     return isinstance(X, list) and isinstance(X[0], dict)
 
 
-def _fields_of(records: list[dict[str, Any]], kind: Any) -> set[str]:
-    """Those that have a value of this kind."""
-    fits = map(isinstance, chain.from_iterable(map(dict.values, records)), repeat(kind))
-    return set(compress(chain.from_iterable(records), fits))
+def _barred(
+    feature_map: Any, categorical: list[str], head: list[dict[str, Any]]
+) -> set[tuple[str, type]]:
+    """The JSON fields and types that the map would take, but not as they were meant."""
+    seen = doubts.field_types(head) if feature_map.kind == "named" else set()
+    numbers = {name for name, kind in seen if kind in (int, float)}
+    categories = {name for name, kind in seen if kind is str} - numbers
+    if feature_map.kind == "table":
+        categories = {f.name for f in feature_map.fields if f.kind == "category"} - {*categorical}
+    return {*product(numbers, [str]), *product(categories, [int, float])}

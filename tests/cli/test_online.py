@@ -292,3 +292,13 @@ def test_a_table_starts_from_its_checkpoint(run):
         fm.load("model").predict(frame[:5]).astype(str),
     )
     assert "another kind" in run("train - --online --start-from kept -o model", CLICKS[0]).error
+
+
+@pytest.mark.parametrize("early", [{"x": "a"}, {"x": None, "text": "some words"}])
+def test_a_late_number_is_not_taken_for_a_category(run, early):
+    records = [early | {"label": 0}, early | {"label": 1}] * 600 + [early | {"x": 2.5, "label": 1}]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert run("train a.jsonl --online -o model").error.startswith("a.jsonl:1201: 'x' is a number")
+    records[-1]["x"] = 2
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    trained(run, "a.jsonl --online --categorical x")
