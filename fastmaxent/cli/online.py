@@ -39,6 +39,7 @@ def train(arguments: Namespace) -> Trained:
     learner = checkpoints.learner
     if learner is not None and checkpoints.origin is not None:
         types = online_features.column_types(learner.feature_map, checkpoints.text)
+        online_features.check_columns(arguments, types, checkpoints.text)
         request = replace(request, types=types)
     data = TrainingData(arguments, request)
     with closing(data.batches()) as batches:

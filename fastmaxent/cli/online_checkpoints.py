@@ -71,7 +71,7 @@ class Checkpoints:
 
     def _start_from(self, path: str) -> list[Any]:
         """Returns what tells this checkpoint from others."""
-        learner, _ = self._load(path, list(recipes.OPTIONS))
+        learner, _ = self._load(path, [*recipes.OPTIONS, "zero_based"])
         learner.expect_new_rows()
         return [learner.n_rows, repr(learner.progressive_loss)]
 
@@ -95,6 +95,7 @@ class Checkpoints:
         then, now = facts.get("options", {}), self.options
         if not then and path == self.path:
             raise ValueError(f"{path} does not say which rows it learnt; {NEW_DATA}")
+        then = {"zero_based": now["zero_based"]} | then  # Python's checkpoints do not say
         pairs = {name: (then.get(name), now[name]) for name in compared}
         for name in LEARNING_OPTIONS:
             pairs[name] = getattr(learner.parameters, name), getattr(self.parameters, name)

@@ -50,6 +50,14 @@ def column_types(feature_map: Any, text: list[str]) -> dict[str, bool]:
     return {f.name: f.kind == "number" for f in feature_map.fields if f.kind != "time"}
 
 
+def check_columns(arguments: Namespace, types: dict[str, bool], text: list[str]) -> None:
+    """Refuses options that a checkpoint's map, whose columns have these `types`, cannot follow."""
+    categories = {name for name, is_number in types.items() if not is_number} - {*text}
+    for option, learnt in ("text", text), ("categorical", categories):
+        for name in sorted(set(getattr(arguments, option)).difference(learnt)):
+            raise ValueError(f"{arguments.start_from} was not made with --{option} {quoted(name)}")
+
+
 class Inputs:
     """Gives a batch's X as the map takes it, and refuses what the first rows did not foretell."""
 

@@ -302,3 +302,19 @@ def test_a_late_number_is_not_taken_for_a_category(run, early):
     records[-1]["x"] = 2
     Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
     trained(run, "a.jsonl --online --categorical x")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ("b.svm --no-zero-based", "b.svm", "another --zero-based"),
+        ("p.csv", "p.csv --categorical size", "not made with --categorical 'size'"),
+        ("p.csv", "p.csv --text city", "not made with --text 'city'"),
+    ],
+)
+def test_new_data_is_read_as_the_old_was(run, first, second, message):
+    Path("b.svm").write_text("0 1:1\n1 2:1\n")
+    written("p.csv", people(100))
+    trained(run, f"{first} {KEPT}")
+    assert message in run(f"train {second} --online --start-from kept -o model").error
+    trained(run, f"{first} --online --start-from kept")
