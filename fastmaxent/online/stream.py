@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from copy import deepcopy
+from dataclasses import replace
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any, TypeAlias
@@ -33,12 +34,12 @@ def learn_stream(learner: Learner, batches: Iterable[Any], epochs: int, n_thread
             "Pass a list, files, or an object whose __iter__ starts afresh."
         )
     # A generator may refill its arrays while the other thread still reads them.
-    copies = n_threads > 1 and learner.feature_map is None and not isinstance(batches, list | tuple)
+    copies = n_threads > 1 and not isinstance(batches, list | tuple)
 
     def one_pass() -> Steps:
         for number, item in enumerate(batches):
             batch = _prepared(learner, item, number, n_threads)
-            yield deepcopy(batch) if copies else batch
+            yield _detached(learner, batch) if copies else batch
 
     learn_steps(learner, passes(learner, one_pass, epochs), n_threads)
 
@@ -83,6 +84,13 @@ def _prepared(learner: Learner, item: Any, number: int, n_threads: int) -> Batch
     except (ValueError, TypeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"Batch {number}: {error}") from error
+
+
+def _detached(learner: Learner, batch: Batch) -> Batch:
+    """A batch that shares no array with the caller. A feature map has made a new matrix."""
+    if learner.feature_map is None:
+        return deepcopy(batch)
+    return replace(batch, weights=batch.weights.copy())
 
 
 class _Pupil:

@@ -184,3 +184,18 @@ def test_an_error_names_its_file_and_line(tmp_path, second, message):
     (tmp_path / "b").write_text(second)
     with pytest.raises(ValueError, match=message):
         learn_files(new_learner, [str(tmp_path / "a"), str(tmp_path / "b")], 1, 2)
+
+
+def test_a_generator_of_texts_may_refill_its_weights(monkeypatch):
+    texts, labels, weights = ["good", "bad"], [1, 0], np.ones(2)
+    refilled, learn = threading.Event(), Learner.learn
+    expected = at_once(texts, labels, texts=True)
+
+    def batches():
+        yield texts, labels, weights
+        weights[:] = 5, 1
+        refilled.set()
+
+    monkeypatch.setattr(Learner, "learn", lambda *given: (refilled.wait(10), learn(*given)))
+    learn_stream(learner := new_learner(True), batches(), 1, 2)
+    assert_same(learner, expected, texts)
