@@ -48,4 +48,5 @@ cdef inline void schedule(Learner* self) noexcept nogil:
     if self.rule.adaptive:
         self.rule.rate = self.learning_rate
     else:
+        length = max(length, 8)  # a few columns get every row's noise, with nothing to share it
         self.rule.rate = self.learning_rate / (length * sqrt(1 + rows / self.patience))

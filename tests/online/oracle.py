@@ -16,7 +16,7 @@ def fitted(X, labels, costs, n_classes, rule):
     def rates(t):
         if rule.adaptive:
             return rule.learning_rate / np.sqrt(rule.prior + squares)
-        return rule.learning_rate / max(length / max(t, 1), 1) / np.sqrt(1 + t / rule.patience)
+        return rule.learning_rate / max(length / max(t, 1), 8) / np.sqrt(1 + t / rule.patience)
 
     def owed(t):
         return rates(t) * (t - last * (not rule.proximal)) * penalised
