@@ -71,7 +71,14 @@ class Checkpoints:
 
     def _start_from(self, path: str) -> list[Any]:
         """Returns what tells this checkpoint from others."""
-        learner, _ = self._load(path, [*recipes.OPTIONS, "zero_based"])
+        learner, facts = self._load(path, [*recipes.OPTIONS, "zero_based"])
+        forgotten = _left_out(facts.get("options", {})) - _left_out(self.options)
+        # Any field of a dict is hashed, whereas a table's map names its columns.
+        if forgotten and learner.feature_map is not None and learner.feature_map.kind == "named":
+            raise ValueError(
+                f"{path} was made without the field {min(forgotten)!r} as a feature; "
+                "name it with --ignore or --weight again"
+            )
         learner.expect_new_rows()
         return [learner.n_rows, repr(learner.progressive_loss)]
 
@@ -118,6 +125,10 @@ def _options(arguments: Namespace, request: Request) -> dict[str, Any]:
     columns = {name: sorted(getattr(arguments, name)) for name in ("text", "categorical", "ignore")}
     reading = {name: getattr(request, name) for name in ("target", "weight", "zero_based")}
     return options | columns | reading
+
+
+def _left_out(options: dict[str, Any]) -> set[str]:
+    return set(filter(None, [*options.get("ignore", ()), options.get("weight")]))
 
 
 def _shown(value: Any) -> str:

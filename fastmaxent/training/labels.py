@@ -100,9 +100,9 @@ def _bad_label(label: Any, row: int) -> ValueError:
             f"Unknown label type: continuous. y has {label!r} in row {row}; "
             "a class label is a whole number, a boolean or a string."
         )
+    cause = "NaN and infinity are not classes" if isinstance(label, Real) else "That is no class"
     return ValueError(
-        f"y has {label!r} in row {row}. NaN and infinity are not classes: "
-        "a label is a whole number, a boolean or a string."
+        f"y has {label!r} in row {row}. {cause}: a label is a whole number, a boolean or a string."
     )
 
 

@@ -318,3 +318,12 @@ def test_new_data_is_read_as_the_old_was(run, first, second, message):
     trained(run, f"{first} {KEPT}")
     assert message in run(f"train {second} --online --start-from kept -o model").error
     trained(run, f"{first} --online --start-from kept")
+
+
+@pytest.mark.parametrize("option", ["--ignore", "--weight"])
+def test_a_field_that_was_left_out_does_not_become_a_feature(run, option):
+    records = [{"x": "ab"[n % 2], "n": n + 1, "label": n % 2} for n in range(20)]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    trained(run, f"a.jsonl {KEPT} {option} n")
+    assert "field 'n'" in run("train a.jsonl --online --start-from kept -o model").error
+    trained(run, "a.jsonl --online --start-from kept --ignore n")
