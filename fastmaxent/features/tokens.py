@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastmaxent.core.csr import Rows
+from fastmaxent.core.settings import Validated
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.features.drafts import Drafts, Weighting
 from fastmaxent.features.protocol import FeatureMap, State
@@ -22,7 +23,7 @@ MOST_VOCABULARIES = 8  # each thread of a fit grows its own, and they are merged
 
 
 @dataclass(frozen=True, kw_only=True)
-class TokenRecipe:
+class TokenRecipe(Validated):
     min_count: int = 1
     hash_bits: int | None = None
 
@@ -40,10 +41,6 @@ class TokenRecipe:
     def lengths(self) -> tuple[int, int]:
         """The shortest and the longest n-gram."""
         return 1, 1
-
-    def _require(self, name: str, holds: bool, what: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {what}, not {getattr(self, name)!r}.")
 
 
 class TokenMap(FeatureMap):

@@ -67,17 +67,17 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     features, map_sections = maps.map_of(file) if maps.SECTION in file else (None, set())
     file.require_known({*KNOWN, *map_sections})
     description = labels.parsed(_read(file, "model"), dict, "its description")
-    link = _fact(description, "link", str)
+    link = fact(description, "link", str)
     if link not in ("logistic", "softmax"):
         raise newer(f"its link is {link!r}")
-    classes = labels.decoded(_fact(description, "label_type", str), _read(file, "classes"))
-    n_classes, n_features = len(classes), _fact(description, "n_features", int)
+    classes = labels.decoded(fact(description, "label_type", str), _read(file, "classes"))
+    n_classes, n_features = len(classes), fact(description, "n_features", int)
     if n_classes < 2 or (n_classes == 2) != (link == "logistic") or not 0 < n_features < 2**31:
         raise damaged(f"it has {n_classes} classes and {n_features} features for a {link} link")
     if features is not None and features.n_columns != n_features:
         raise damaged(f"its features have {features.n_columns} columns, and not {n_features}")
     width = 1 if n_classes == 2 else n_classes
-    n_places, depth = _fact(description, "n_places", int), _fact(description, "depth", int)
+    n_places, depth = fact(description, "n_places", int), fact(description, "depth", int)
     column_map = _column_map(file, depth, n_places, n_features)
     weights = _weights(file, n_places, width)
     if scan:
@@ -86,7 +86,7 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "classes": classes,
         "n_features": n_features,
         "feature_names": None,
-        "intercept": _numbers(file, "intercept", (width,)),
+        "intercept": finite_numbers(file, "intercept", "f8", (width,)),
         "weights": weights,
         "column_map": column_map,
         "features": features,
@@ -110,13 +110,13 @@ def _verify(file: Container) -> None:
 def _adjustments(file: Container, n_classes: int) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if "prior" in file:
-        found["prior"] = _numbers(file, "prior", (n_classes,))
+        found["prior"] = finite_numbers(file, "prior", "f8", (n_classes,))
         if found["prior"].min() < 0:
             raise damaged("its prior is negative")
     if "costs" in file:
-        found["costs"] = _numbers(file, "costs", (n_classes,), (n_classes, n_classes))
+        found["costs"] = finite_numbers(file, "costs", "f8", (n_classes,), (n_classes, n_classes))
     if "threshold" in file:
-        found["threshold"] = _numbers(file, "threshold", (1,)).item()
+        found["threshold"] = finite_numbers(file, "threshold", "f8", (1,)).item()
         if n_classes != 2 or "costs" in file or not 0 <= found["threshold"] <= 1:
             raise damaged("its threshold does not suit it")
     return found
@@ -166,18 +166,18 @@ def _feature_names(file: Container, n_features: int) -> Array:
     return array
 
 
-def _numbers(file: Container, name: str, *shapes: tuple[int, ...]) -> Array:
-    array = file.verified(name, "f8")
+def finite_numbers(file: Container, name: str, kind: str, *shapes: tuple[int, ...]) -> Array:
+    array = file.verified(name, kind)
     for shape in shapes:
         if array.size == np.prod(shape) and np.isfinite(array).all():
             return array.reshape(shape)
     raise damaged(f"section {name!r} does not hold finite numbers of shape {shapes[0]}")
 
 
-def _fact(description: dict[str, Any], key: str, kind: type) -> Any:
-    if type(description.get(key)) is not kind:
+def fact(description: dict[str, Any], key: str, *kinds: type) -> Any:
+    if type(description.get(key)) not in kinds:
         raise damaged(f"its description has no {key}")
-    return description[key]
+    return description.get(key)
 
 
 def _read(file: Container, name: str) -> bytes:

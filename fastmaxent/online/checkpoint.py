@@ -12,6 +12,7 @@ from fastmaxent.core.types import Array
 from fastmaxent.model import container, labels, maps
 from fastmaxent.model.container import Container, ModelFileError, Section, damaged, newer
 from fastmaxent.model.facts import recorded
+from fastmaxent.model.sections import fact, finite_numbers
 from fastmaxent.online.learner import Learner
 from fastmaxent.online.settings import OnlineParameters
 from fastmaxent.online.state import (
@@ -76,71 +77,58 @@ def _restored(file: Container) -> tuple[Learner, Position]:
     if "checkpoint" not in file:
         raise ModelFileError("The file is not a checkpoint. A saved Model cannot learn further.")
     facts = labels.parsed(file.array("checkpoint", "u1").tobytes(), dict, "its description")
-    if (version := _fact(facts, "version", int)) > VERSION:
+    if (version := fact(facts, "version", int)) > VERSION:
         raise newer(f"it is a checkpoint of version {version}, and the latest known is {VERSION}")
     _require(version > 0, "version")
     feature_map, map_sections = maps.map_of(file) if maps.SECTION in file else (None, set())
     file.require_known({"checkpoint", "classes", *ARRAYS, *map_sections})
-    given = _fact(facts, "parameters", dict)
+    given = fact(facts, "parameters", dict)
     try:
         learner = Learner(OnlineParameters(**given), feature_map)
     except (TypeError, ValueError, OverflowError) as error:
         raise damaged(f"its parameters are unusable ({error!s:.200})") from None
-    constants = {name: _fact(facts, name, float) for name in CONSTANTS}
+    constants = {name: fact(facts, name, float) for name in CONSTANTS}
     _require(all(low <= constants[n] <= high for n, (low, high) in CONSTANTS.items()), "constants")
-    learner.rule = learner.rule._replace(**constants, scoring=_fact(facts, "scoring", bool))
+    learner.rule = learner.rule._replace(**constants, scoring=fact(facts, "scoring", bool))
     packed = _packed(file, facts, learner.rule.averaged)
     _require(feature_map is None or packed.n_columns in (0, feature_map.n_columns), "features")
     learner.state = unpacked(packed)
-    return learner, _fact(facts, "position", dict, type(None))
+    return learner, fact(facts, "position", dict, type(None))
 
 
 def _packed(file: Container, facts: dict[str, Any], averaged: bool) -> Packed:
     """The kernels trust the shapes and the places, and take a negative scale for an address."""
     n_columns, names = _input(facts)
-    classes = labels.decoded(_fact(facts, "label_type", str), file.array("classes", "u1").tobytes())
+    classes = labels.decoded(fact(facts, "label_type", str), file.array("classes", "u1").tobytes())
     try:
         np.argsort(classes)
     except TypeError:
         raise damaged("its classes mix text and numbers") from None
-    class_totals = _numbers(file, "class_totals", "f8", len(classes))
-    totals = _numbers(file, "totals", "f8", SLOTS)
+    class_totals = finite_numbers(file, "class_totals", "f8", (len(classes),))
+    totals = finite_numbers(file, "totals", "f8", (SLOTS,))
     _require(min(totals.min(), class_totals.min(initial=0)) >= 0, "totals")
     _require(totals[ROWS] <= 2**53, "totals")
     places = file.array("places", "i4")
     _require(
         (np.diff(places.astype(np.int64), prepend=-1, append=n_columns + 1) > 0).all(), "places"
     )
-    columns = _numbers(file, "columns", "f4", len(places), 4)
+    columns = finite_numbers(file, "columns", "f4", (len(places), 4))
     is_timely = (columns[:, LAST] >= 0) & (columns[:, LAST] <= np.float32(totals[ROWS]))
     is_sound = is_timely & (columns[:, SCALE] > 0) & (averaged | (columns[:, HISTORY] >= 0))
     _require(is_sound.all(), "columns")
     shape, is_softmax = (len(places), len(classes)), len(classes) > 2
-    weights = _numbers(file, "weights", "f4", *shape) if is_softmax else None
-    lags = _numbers(file, "lags", "f4", *shape) if is_softmax and averaged else None
+    weights = finite_numbers(file, "weights", "f4", shape) if is_softmax else None
+    lags = finite_numbers(file, "lags", "f4", shape) if is_softmax and averaged else None
     return Packed(n_columns, names, classes, class_totals, totals, places, columns, weights, lags)
 
 
 def _input(facts: dict[str, Any]) -> tuple[int, Array | None]:
-    n_columns = _fact(facts, "n_columns", int)
+    n_columns = fact(facts, "n_columns", int)
     _require(0 <= n_columns <= MOST_COLUMNS, "number of columns")
-    if (names := _fact(facts, "feature_names", list, type(None))) is None:
+    if (names := fact(facts, "feature_names", list, type(None))) is None:
         return n_columns, None
     _require(len(names) == n_columns and all(isinstance(name, str) for name in names), "names")
     return n_columns, np.array(names, dtype=object)
-
-
-def _numbers(file: Container, name: str, kind: str, *shape: int) -> Array:
-    array = file.array(name, kind)
-    if array.size != np.prod(shape) or not np.isfinite(array).all():
-        raise damaged(f"section {name!r} does not hold finite numbers of shape {shape}")
-    return array.reshape(shape)
-
-
-def _fact(facts: dict[str, Any], key: str, *kinds: type) -> Any:
-    if type(facts.get(key)) not in kinds:
-        raise damaged(f"its description has no {key}")
-    return facts.get(key)
 
 
 def _require(holds: bool | np.bool_, what: str) -> None:

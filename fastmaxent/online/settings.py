@@ -1,8 +1,10 @@
 """The parameters of an online fit, and the update rule that they make."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
+
+from fastmaxent.core.settings import Validated, within
 
 HASH_BITS = 20  # for texts and dicts, unless `features` says otherwise
 METHODS = "adagrad", "ftrl", "sgd"
@@ -30,7 +32,7 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class OnlineParameters:
+class OnlineParameters(Validated):
     """Checked on construction. OnlineLogisticRegression documents each."""
 
     method: str = "adagrad"
@@ -47,16 +49,16 @@ class OnlineParameters:
 
     def __post_init__(self) -> None:
         self._require("method", self.method in METHODS, f"one of {METHODS}")
-        is_strength = self.alpha is None or _within(self.alpha, 0, 1e30)
+        is_strength = self.alpha is None or within(self.alpha, 0, 1e30)
         self._require("alpha", is_strength, "None or a number from 0 to 1e30")
-        self._require("l1_ratio", _within(self.l1_ratio, 0, 1), "a number from 0 to 1")
-        is_rate = self.learning_rate is None or _within(self.learning_rate, 1e-9, 1e3)
+        self._require("l1_ratio", within(self.l1_ratio, 0, 1), "a number from 0 to 1")
+        is_rate = self.learning_rate is None or within(self.learning_rate, 1e-9, 1e3)
         self._require("learning_rate", is_rate, "None or a number from 1e-9 to 1000")
         counts = isinstance(self.epochs, Integral) and self.epochs > 0
         self._require("epochs", counts, "a positive integer")
         for name in "fit_intercept", "early_stopping":
             self._require(name, getattr(self, name) in (True, False), "True or False")
-        is_share = _within(self.validation_fraction, 0, 1) and 0 < self.validation_fraction < 1
+        is_share = within(self.validation_fraction, 0, 1) and 0 < self.validation_fraction < 1
         self._require("validation_fraction", is_share, "a number between 0 and 1")
         if self.l1_ratio and self.alpha is None:
             raise ValueError(f"l1_ratio={self.l1_ratio!r} needs a strength: set alpha too.")
@@ -79,11 +81,3 @@ class OnlineParameters:
 
     def as_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def _require(self, name: str, holds: bool, what: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {what}, not {getattr(self, name)!r}.")
-
-
-def _within(number: object, lowest: float, highest: float) -> bool:
-    return isinstance(number, Real) and lowest <= float(number) <= highest

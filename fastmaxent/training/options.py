@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
+
+from fastmaxent.core.settings import Validated, within
 
 SOLVER_NAMES = ("auto", "dual", "cd", "newton", "newton-cg")
 
@@ -20,7 +22,7 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Validated):
     C: float
     alpha: float | None
     l1_ratio: float
@@ -36,14 +38,14 @@ class Options:
     callback: Callable[[Progress], object] | None
 
     def __post_init__(self) -> None:
-        self._require("C", _within(self.C, 0, math.inf) and self.C > 0, "a positive number")
-        finite_alpha = self.alpha is None or _within(self.alpha, 0, 1e300)
+        self._require("C", within(self.C, 0, math.inf) and self.C > 0, "a positive number")
+        finite_alpha = self.alpha is None or within(self.alpha, 0, 1e300)
         self._require("alpha", finite_alpha, "None or a finite number that is not negative")
-        self._require("l1_ratio", _within(self.l1_ratio, 0, 1), "a number from 0 to 1")
+        self._require("l1_ratio", within(self.l1_ratio, 0, 1), "a number from 0 to 1")
         self._require("fit_intercept", self.fit_intercept in (True, False), "True or False")
         self._require("standardize", self.standardize in (True, False), "True or False")
         self._require("solver", self.solver in SOLVER_NAMES, f"one of {SOLVER_NAMES}")
-        self._require("tol", _within(self.tol, 0, math.inf), "a number that is not negative")
+        self._require("tol", within(self.tol, 0, math.inf), "a number that is not negative")
         counts = isinstance(self.max_iter, Integral) and self.max_iter > 0
         self._require("max_iter", counts, "a positive integer")
         self._require("callback", self.callback is None or callable(self.callback), "a function")
@@ -59,11 +61,3 @@ class Options:
         if self.alpha is None:
             return float(self.C)
         return 1 / float(self.alpha) / total_weight if self.alpha else math.inf
-
-    def _require(self, name: str, holds: bool, what: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {what}, not {getattr(self, name)!r}.")
-
-
-def _within(number: object, lowest: float, highest: float) -> bool:
-    return isinstance(number, Real) and lowest <= float(number) <= highest
