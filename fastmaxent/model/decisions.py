@@ -21,6 +21,14 @@ def label_tuple(classes: Array) -> tuple[Any, ...]:
     return tuple(classes if classes.dtype.kind in "mM" else classes.tolist())
 
 
+def checked_thresholds(thresholds: Any, labels: Array) -> Floats:
+    """One for each of several independent labels."""
+    array = _by_class(thresholds, labels, "threshold", default=0.5)
+    if array.shape not in ((), labels.shape):
+        raise ValueError(f"threshold must be one number or {len(labels):,}, not {array.shape}.")
+    return np.array([checked_threshold(t, 2) for t in np.resize(array, len(labels)).tolist()])
+
+
 def checked_threshold(threshold: Any, n_classes: int) -> float:
     if n_classes != 2:
         raise ValueError(f"A threshold needs two classes, and there are {n_classes}. Use costs.")

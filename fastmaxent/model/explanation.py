@@ -24,7 +24,8 @@ class Explanation(NamedTuple):
     contributions: Floats
 
     def __str__(self) -> str:
-        lines = [f"{self.score:+12.4f}  score of {self.label!r}"]
+        whose = "" if self.label is None else f" of {self.label!r}"
+        lines = [f"{self.score:+12.4f}  score{whose}"]
         lines.append(f"{self.intercept:+12.4f}  intercept")
         parts = self.contributions[:SHOWN], self.features, self.values
         lines += [f"{c:+12.4f}  {printable(f)} = {x:g}" for c, f, x in zip(*parts, strict=False)]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fastmaxent.core.machine import require_memory, thread_count
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.core.weights import SparseWeights, Weights
-from fastmaxent.model import container, decisions, inputs, layout, sections
+from fastmaxent.model import container, decisions, inputs, layout, links, sections
 from fastmaxent.model.explanation import Explanation, terms
 from fastmaxent.model.lazy import Deferred, lazy
 
@@ -45,7 +45,10 @@ class Model:
     features : the fitted map from raw input to columns, or None if the input is a matrix.
     n_features : the number of columns.
     feature_names : their names, if that matrix was a data frame; otherwise None.
-    intercept : shape (1,) for two classes, otherwise (n_classes,).
+    link : what the scores mean. By default "logistic" for two classes and "softmax" for more;
+        also "ovr", "ovo", "multilabel", and without probabilities "margin", "ovo-margin" and
+        "identity". docs/serving.md describes each.
+    intercept : one for each score: 1 for two classes, otherwise one a class, label or pair.
     prior : the rates of the classes that the probabilities assume.
     threshold, costs : as given to `with_decision`, or None.
     """
@@ -57,9 +60,10 @@ class Model:
     weights: Weights  # a row for each column or, with a `column_map`, for each of its places
     column_map: ColumnMap | None
     _: KW_ONLY
+    link: str = ""
     features: FeatureMap | None = None
     prior: Floats | None = None
-    threshold: float | None = None
+    threshold: float | Floats | None = None
     costs: Floats | None = None
     facts: str = "{}"  # `training`, as JSON
     deferred_checks: Callable[[], None] | None = None  # those that a mapped load skipped
@@ -68,6 +72,7 @@ class Model:
         feature_names = Deferred()  # a mapped file's are parsed when they are first needed
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "link", links.resolved(self.link or "softmax", len(self.classes)))
         for part in self, self.column_map, self.weights:
             for array in getattr(part, "__dict__", {}).values():
                 if isinstance(array, np.ndarray):
@@ -79,12 +84,13 @@ class Model:
         return partial(type(self), **state), ()
 
     def __repr__(self) -> str:
-        return f"<Model: {len(self.classes):,} classes, {self.n_features:,} features>"
+        link = "" if self.link in ("logistic", "softmax") else f", {self.link} link"
+        return f"<Model: {len(self.classes):,} classes, {self.n_features:,} features{link}>"
 
     @property
-    def link(self) -> str:
-        """What turns scores into probabilities: "logistic" or "softmax"."""
-        return "logistic" if len(self.classes) == 2 else "softmax"
+    def has_probabilities(self) -> bool:
+        """Whether `predict_proba`, and all that rests on it, works with this link."""
+        return links.LINKS[self.link].has_probabilities
 
     @property
     def training(self) -> dict[str, Any]:
@@ -93,7 +99,7 @@ class Model:
 
     @lazy
     def coef(self) -> Floats:
-        """Read-only weights, of shape (1, n_features) or (n_classes, n_features)."""
+        """Read-only weights, with a row of n_features for each intercept."""
         width = len(self.intercept)
         require_memory(8 * width * self.n_features, f"A {width:,} x {self.n_features:,} coef array")
         weights = layout.expanded(self.weights, self.column_map)
@@ -101,50 +107,69 @@ class Model:
         return weights.T
 
     def scores(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """The log odds of `classes[1]`, one a row; with more classes, a score for each."""
-        (scores,) = self._batch(X, n_jobs, len(self.intercept), "scores")
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        """Of two classes, one score a row for `classes[1]`; with more, a score for each.
+
+        They are log odds under the logistic link, and votes when the model compares pairs.
+        """
+        meaning = links.LINKS[self.link].scores
+        size = len(self.classes if meaning == "pairs" else self.intercept)
+        (scores,) = self._batch(X, n_jobs, size, "scores")
+        return scores[:, 0] if size == 1 and meaning != "labels" else scores
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        """The class of each row: the most probable, unless `with_decision` set another rule."""
-        (chosen,) = self._batch(X, n_jobs, 1, "decisions")
-        return self.classes.take(chosen[:, 0])
+        """The class of each row: the best scored, unless `with_decision` set another rule.
+
+        A multi-label model gives a 0 or 1 for each row and label, and a regression its scores.
+        """
+        meaning = links.LINKS[self.link].scores
+        if meaning == "number":
+            return self.scores(X, n_jobs)
+        if meaning == "labels":
+            return self._batch(X, n_jobs, len(self.classes), "decisions")[0]
+        return self.classes.take(self._batch(X, n_jobs, 1, "decisions")[0][:, 0])
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Probabilities, of shape (n_rows, n_classes)."""
+        links.require_probabilities(self.link, "predict_proba")
         return self._batch(X, n_jobs, len(self.classes), "probabilities")[0]
 
     def predict_log_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
+        links.require_probabilities(self.link, "predict_log_proba")
         return self._batch(X, n_jobs, len(self.classes), "probabilities", logarithms=True)[0]
 
     def top_k(self, X: Any, k: int, n_jobs: int | None = None) -> tuple[Array, Floats]:
         """The `k` most probable classes of each row, best first, and their probabilities."""
+        links.require_probabilities(self.link, "top_k")
         size = min(_count(k, "k", least=1), len(self.classes))
         ranks, probabilities = self._batch(X, n_jobs, size, "ranks", "probabilities")
         return self.classes.take(ranks), probabilities
 
     @lazy
     def predict_one(self) -> Callable[[Any], Any]:
-        """`predict_one(x)` is the class of one row, as a plain Python object."""
+        """`predict_one(x)` is one row's class, list of labels or number, in plain Python."""
         return self._scorer.predict_one
 
     @lazy
     def predict_proba_one(self) -> Callable[[Any], Floats]:
         """`predict_proba_one(x)` is one row's probabilities, in the order of `classes`."""
+        if not self.has_probabilities:
+            link = self.link
+            return lambda x: cast(Floats, links.require_probabilities(link, "predict_proba_one"))
         return self._scorer.predict_proba_one
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Each feature's contribution to one row's score for `label`.
 
         By default that is `classes[1]` of two classes, as in `scores`, or else the predicted one.
+        A model that compares pairs takes `(label, rival)`.
         """
         x = list(x) if isinstance(x, Iterator) else x  # it is read more than once
         row = self._row_helper.converted(x if self.features is None else self.features.row(x))
         predicted = self.predict_one(row if self.features is None else x)
-        label, k, sign = self._side(
-            predicted if label is None and self.link == "softmax" else label
-        )
+        if label is None and links.LINKS[self.link].scores == "classes" and len(self.classes) > 2:
+            label = predicted
+        label, k, sign = links.side(self.link, self.classes, label)
         columns, values, weights = terms(self._scorer, row, len(self.intercept))
         parts, intercept = sign * weights[:, k] * values, sign * float(self.intercept[k])
         order = np.argsort(-np.abs(parts), kind="stable")
@@ -154,9 +179,9 @@ class Model:
     def top_features(self, n: int = 10, label: Any = None) -> list[tuple[Any, float]]:
         """At most `n` (feature, weight) that speak for `label`, the strongest first.
 
-        Of two classes, `label` is by default `classes[1]`.
+        Of two classes, `label` is by default `classes[1]`. Of pairs, it is `(label, rival)`.
         """
-        _, k, sign = self._side(label)
+        _, k, sign = links.side(self.link, self.classes, label)
         columns, weights = layout.class_weights(self.weights, self.column_map, k)
         if not np.isfinite(weights).all():
             raise inputs.model_fault()
@@ -164,18 +189,26 @@ class Model:
         best = np.argsort(-weights, kind="stable")[: _count(n, "n", least=0)]
         return list(zip(self._named(columns[best]).tolist(), weights[best].tolist(), strict=True))
 
-    def with_decision(self, *, threshold: float | None = None, costs: Any = None) -> Model:
+    def with_decision(self, *, threshold: Any = None, costs: Any = None) -> Model:
         """A model with the same probabilities, which predicts by another rule.
 
         threshold : of two classes, predict `classes[1]` when its probability is at least this.
+            For several labels: one number, a sequence, or a dict in which the default is 0.5.
         costs : predict the class of least expected cost. Give `costs[true][predicted]`, or the
             cost of missing each class, as a sequence or a dict in which the default is 1.
 
-        With neither, it predicts the most probable class again.
+        With neither, it predicts by the scores again.
         """
         if threshold is not None and costs is not None:
             raise ValueError("Give a threshold or costs, not both.")
-        if threshold is not None:
+        if threshold is not None or costs is not None:
+            links.require_probabilities(self.link, "with_decision")
+        if self.link == "multilabel":
+            if costs is not None:
+                raise ValueError("Labels are decided one by one: give thresholds, not costs.")
+            if threshold is not None:
+                threshold = decisions.checked_thresholds(threshold, self.classes)
+        elif threshold is not None:
             threshold = decisions.checked_threshold(threshold, len(self.classes))
         if costs is not None:
             costs = decisions.checked_costs(costs, self.classes)
@@ -186,11 +219,11 @@ class Model:
 
         rates : shares or counts, as a sequence or a dict; or, of two classes, `classes[1]`'s share.
         """
+        links.require_bayes(self.link)
         rates = decisions.checked_rates(rates, self.classes)
         if self.prior is None or not self.prior.all():
             raise ValueError("This model does not record the rates that it was trained with.")
-        shifts = np.log(rates) - np.log(self.prior)  # Bayes' rule, with p(x | class) unchanged
-        shifts = np.diff(shifts) if self.link == "logistic" else shifts - shifts.mean()
+        shifts = links.prior_shifts(self.link, np.log(rates) - np.log(self.prior))
         return replace(self, intercept=self.intercept + shifts, prior=rates)
 
     def verify(self) -> None:
@@ -271,19 +304,12 @@ class Model:
             bounds=sparse and sparse.bounds,
             classes=sparse and sparse.classes,
             column_map=column_map,
-            threshold=self.threshold,
+            link=self.link,
+            thresholds=None if self.threshold is None else np.array(self.threshold, np.float64),
             costs=None if self.costs is None else np.ascontiguousarray(self.costs.T),
             row_of=self.features and self.features.row_function(),
             helper=self._row_helper,
         )
-
-    def _side(self, label: Any) -> tuple[Any, int, int]:
-        """A class, its score, and that score's sign: of two classes, the first has the opposite."""
-        if label is None and self.link == "softmax":
-            raise ValueError(f"Give the label of one of the {len(self.classes):,} classes.")
-        place = 1 if label is None else decisions.place_of(label, self.classes)
-        label = decisions.label_tuple(self.classes)[place]
-        return (label, place, 1) if self.link == "softmax" else (label, 0, 2 * place - 1)
 
     def _named(self, columns: Array, x: Any = None) -> Array:
         if self.features is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array
 from fastmaxent.core.weights import SparseWeights, Weights, entries
-from fastmaxent.model import labels, maps
+from fastmaxent.model import labels, links, maps
 from fastmaxent.model.container import Container, ModelFileError, Section, damaged, newer
 from fastmaxent.model.layout import smallest, stored
 
@@ -40,7 +40,7 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "classes": _bytes(classes),
         "intercept": model.intercept,
         "prior": model.prior,
-        "threshold": None if model.threshold is None else np.array([model.threshold], np.float64),
+        "threshold": None if model.threshold is None else np.array(model.threshold, np.float64),
         "costs": model.costs,
         "training": _bytes(model.facts.encode()),
         "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
@@ -68,15 +68,16 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     file.require_known({*KNOWN, *map_sections})
     description = labels.parsed(_read(file, "model"), dict, "its description")
     link = fact(description, "link", str)
-    if link not in ("logistic", "softmax"):
+    if link not in links.LINKS:
         raise newer(f"its link is {link!r}")
     classes = labels.decoded(fact(description, "label_type", str), _read(file, "classes"))
     n_classes, n_features = len(classes), fact(description, "n_features", int)
-    if n_classes < 2 or (n_classes == 2) != (link == "logistic") or not 0 < n_features < 2**31:
+    suits = n_classes in links.LINKS[link].n_classes and link == links.resolved(link, n_classes)
+    if not suits or not 0 < n_features < 2**31:
         raise damaged(f"it has {n_classes} classes and {n_features} features for a {link} link")
     if features is not None and features.n_columns != n_features:
         raise damaged(f"its features have {features.n_columns} columns, and not {n_features}")
-    width = 1 if n_classes == 2 else n_classes
+    width = links.width(link, n_classes)
     n_places, depth = fact(description, "n_places", int), fact(description, "depth", int)
     column_map = _column_map(file, depth, n_places, n_features)
     weights = _weights(file, n_places, width)
@@ -89,9 +90,10 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "intercept": finite_numbers(file, "intercept", "f8", (width,)),
         "weights": weights,
         "column_map": column_map,
+        "link": link,
         "features": features,
         "deferred_checks": None if scan else partial(_verify, file),
-        **_adjustments(file, n_classes),
+        **_adjustments(file, link, n_classes),
     }
     if "feature_names" in file:
         names = partial(_feature_names, file, n_features)
@@ -107,18 +109,22 @@ def _verify(file: Container) -> None:
     fields_of(file, scan=True)
 
 
-def _adjustments(file: Container, n_classes: int) -> dict[str, Any]:
+def _adjustments(file: Container, link: str, n_classes: int) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if "prior" in file:
         found["prior"] = finite_numbers(file, "prior", "f8", (n_classes,))
-        if found["prior"].min() < 0:
+        if found["prior"].min(initial=0) < 0:
             raise damaged("its prior is negative")
     if "costs" in file:
         found["costs"] = finite_numbers(file, "costs", "f8", (n_classes,), (n_classes, n_classes))
+        if link == "multilabel" or not links.LINKS[link].has_probabilities:
+            raise damaged("its costs do not suit it")
     if "threshold" in file:
-        found["threshold"] = finite_numbers(file, "threshold", "f8", (1,)).item()
-        if n_classes != 2 or "costs" in file or not 0 <= found["threshold"] <= 1:
+        each = finite_numbers(file, "threshold", "f8", (links.width(link, n_classes),))
+        suits = link in ("logistic", "multilabel") and "costs" not in file
+        if not suits or not 0 <= each.min() <= each.max() <= 1:
             raise damaged("its threshold does not suit it")
+        found["threshold"] = each if link == "multilabel" else each.item()
     return found
 
 

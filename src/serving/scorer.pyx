@@ -12,13 +12,21 @@ from core.arrays cimport doubles, floats, int32s, int64s, is_single
 from core.simd cimport total
 from core.trie cimport trie_of
 from serving.lanes cimport LANES, TILE_ROWS
-from serving.links cimport BLOCK, cheapest, link, rank
+from serving.links cimport (
+    AGAINST_REST, BINARY, BLOCK, LABELS, NUMBER, PAIRS, SOFTMAX, Link, cheapest, rank, spare_room,
+    to_probabilities,
+)
+from serving.pairs cimport vote
 from serving.table cimport Entries, Table, add_row, part
 from serving.tiles cimport add_tiles
 
 cnp.import_array()
 
 PANEL_WIDTH = LANES
+KINDS = {
+    "logistic": BINARY, "softmax": SOFTMAX, "ovr": AGAINST_REST, "margin": SOFTMAX, "ovo": PAIRS,
+    "ovo-margin": PAIRS, "multilabel": LABELS, "identity": NUMBER,
+}
 
 cdef enum:
     CACHE_BYTES = 1 << 20
@@ -35,9 +43,10 @@ cdef class Scorer:
     """
 
     cdef Table table
+    cdef Link link
     cdef const double* intercept
     cdef const double* costs
-    cdef double threshold  # negative when there is none
+    cdef const double* thresholds  # one for each score, or NULL
     cdef bint square_costs
     cdef cnp.npy_intp n_classes
     cdef tuple labels, owners
@@ -45,16 +54,19 @@ cdef class Scorer:
 
     def __cinit__(
         self, tuple labels not None, n_features, intercept, weights, bounds, classes, column_map,
-        threshold, costs, helper, row_of=None,
+        link, thresholds, costs, helper, row_of=None,
     ):
         cdef Table* table = &self.table
         self.labels, self.n_classes, self.helper = labels, len(labels), helper
         self.row_of = row_of
         self.intercept, self.costs = doubles(intercept), doubles(costs)
-        self.threshold = -1 if threshold is None else threshold
+        self.thresholds = doubles(thresholds)
+        self.link = Link(KINDS[link], len(labels), intercept.size)
+        if self.link.kind == SOFTMAX and len(labels) == 2:
+            self.link.kind = BINARY
         self.square_costs = costs is not None and costs.ndim == 2
         nodes = None if column_map is None else column_map.nodes
-        self.owners = intercept, weights, bounds, classes, costs, nodes
+        self.owners = intercept, weights, bounds, classes, thresholds, costs, nodes
         table.n_features, table.width, table.n_weights = n_features, intercept.size, weights.size
         table.n_places = len(weights) if bounds is None else bounds.size - 1
         table.bounds, table.classes = int64s(bounds), int32s(classes)
@@ -66,8 +78,8 @@ cdef class Scorer:
         if column_map is not None:
             table.trie = trie_of(column_map)
         if not (
-            self.n_classes >= 2
-            and table.width == (1 if self.n_classes == 2 else self.n_classes)
+            _is_sound(self.link)
+            and (thresholds is None or thresholds.size == table.width)
             and 0 < table.n_features < 2**31
             and table.n_places >= 0
             and (column_map is not None or table.n_places == table.n_features)
@@ -77,15 +89,19 @@ cdef class Scorer:
             raise ValueError("The shapes of the model's classes, weights and intercept disagree.")
 
     def predict_one(self, x, /):
-        """The class of one row."""
+        """The class of one row; or its labels, or its number."""
         cdef double stack[ON_STACK]
-        cdef double* scores = _room(stack, 2 * self.n_classes)
-        cdef double* probabilities = scores + self.n_classes
+        cdef double* scores = _room(stack, self._room_for(1))
+        cdef double* p = scores + self.link.width
         try:
             self._score_one(x, scores)
+            if self.link.kind == NUMBER:
+                return scores[0]
             if self._weighs_errors():
-                link(scores, 1, self.table.width, False, probabilities)
-            return self.labels[self._decide(scores, probabilities)]
+                to_probabilities(self.link, scores, 1, False, p + self.n_classes, p)
+            if self.link.kind == LABELS:
+                return [self.labels[k] for k in range(self.n_classes) if self._has(k, scores, p)]
+            return self.labels[self._decide(scores, p)]
         finally:
             if scores != stack:
                 free(scores)
@@ -93,11 +109,14 @@ cdef class Scorer:
     def predict_proba_one(self, x, /):
         """The probabilities of one row."""
         cdef double stack[ON_STACK]
-        cdef double* scores = _room(stack, self.n_classes)
+        cdef double* scores = _room(stack, self.link.width + spare_room(self.link, 1))
         try:
             self._score_one(x, scores)
             out = cnp.PyArray_SimpleNew(1, &self.n_classes, cnp.NPY_FLOAT64)
-            link(scores, 1, self.table.width, False, <double*>cnp.PyArray_DATA(out))
+            to_probabilities(
+                self.link, scores, 1, False, scores + self.link.width,
+                <double*>cnp.PyArray_DATA(out),
+            )
             return out
         finally:
             if scores != stack:
@@ -113,7 +132,8 @@ cdef class Scorer:
     ):
         """Fill these rows of each output that is given, and return whether all were sound.
 
-        With `ranks`, the probabilities are those of the ranked classes.
+        With `ranks`, the probabilities are those of the ranked classes. The `scores` of pairs
+        are their votes, and the `decisions` of labels a 0 or 1 for each.
         """
         cdef Entries entries = _entries_of(matrix.columns, matrix.values)
         cdef const int64_t* starts = int64s(matrix.starts)
@@ -125,9 +145,12 @@ cdef class Scorer:
         cdef int64_t* ranked = int64s(ranks)
         cdef Py_ssize_t width = self.table.width, n_classes = self.n_classes
         cdef Py_ssize_t n_features = self.table.n_features, top = ranks.shape[1] if ranked else 0
-        cdef Py_ssize_t i, k, n_rows, first = start, room = min(BLOCK, stop - start) * n_classes
-        scratch = np.zeros(2 * room + (TILE_ROWS * n_features if packed else 0))
+        cdef Py_ssize_t i, k, n_rows, first = start, block = min(BLOCK, stop - start)
+        cdef Py_ssize_t room = self._room_for(block)
+        cdef bint has_pairs = self.link.kind == PAIRS
+        scratch = np.zeros(room + (TILE_ROWS * n_features if packed else 0))
         cdef double* spare = doubles(scratch)
+        cdef const double* ranking
         cdef double* s
         cdef double* p
         if matrix.n_columns != n_features:
@@ -135,26 +158,31 @@ cdef class Scorer:
         with nogil:
             while first < stop:
                 n_rows = min(BLOCK, stop - first)
-                s = all_scores + first * width if all_scores else spare
-                p = spare + room
+                s = all_scores + first * width if all_scores and not has_pairs else spare
+                p = spare + block * width
                 if all_probabilities and not ranked:
                     p = all_probabilities + first * n_classes
                 self._start(s, n_rows)
                 if packed:
                     add_tiles(
                         packed, n_features, width, part(entries, starts[first], entries.size),
-                        n_rows, spare + 2 * room, s,
+                        n_rows, spare + room, s,
                     )
                 else:
                     self._add_rows(entries, starts + first, stops + first, n_rows, s)
                 if not _finite(s, n_rows * width):
                     break
                 if all_probabilities or (chosen and self._weighs_errors()):
-                    link(s, n_rows, width, logarithms, p)
-                for i in range(n_rows if chosen else 0):
-                    chosen[first + i] = self._decide(s + i * width, p + i * n_classes)
+                    to_probabilities(
+                        self.link, s, n_rows, logarithms, spare + block * (width + n_classes), p
+                    )
+                for i in range(n_rows if all_scores and has_pairs else 0):
+                    vote(s + i * width, n_classes, all_scores + (first + i) * n_classes)
+                if chosen:
+                    self._decide_rows(s, p, first, n_rows, chosen)
                 for i in range(n_rows if ranked else 0):
-                    rank(s + i * width, width, top, ranked + (first + i) * top)
+                    ranking = p + i * n_classes if has_pairs else s + i * width
+                    rank(self.link, ranking, top, ranked + (first + i) * top)
                     for k in range((first + i) * top, (first + i + 1) * top):
                         all_probabilities[k] = p[i * n_classes + ranked[k]]
                 first += n_rows
@@ -216,17 +244,46 @@ cdef class Scorer:
             for k in range(width):
                 scores[i * width + k] = self.intercept[k]
 
-    cdef inline bint _weighs_errors(self) noexcept nogil:
-        return self.threshold >= 0 or self.costs != NULL
+    cdef inline Py_ssize_t _room_for(self, Py_ssize_t n_rows) noexcept:
+        """Scores, then probabilities, then the link's scratch space."""
+        return n_rows * (self.link.width + self.n_classes) + spare_room(self.link, n_rows)
 
-    cdef Py_ssize_t _decide(self, const double* scores, const double* probabilities) noexcept nogil:
+    cdef inline bint _weighs_errors(self) noexcept nogil:
+        return self.thresholds != NULL or self.costs != NULL
+
+    cdef void _decide_rows(
+        self, const double* scores, double* p, Py_ssize_t first, Py_ssize_t n_rows, int64_t* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i, k, n = self.n_classes, width = self.link.width
+        for i in range(n_rows):
+            if self.link.kind == LABELS:
+                for k in range(n):
+                    out[(first + i) * n + k] = self._has(k, scores + i * n, p + i * n)
+            else:
+                out[first + i] = self._decide(scores + i * width, p + i * n)
+
+    cdef inline bint _has(self, Py_ssize_t k, const double* scores, const double* p) noexcept nogil:
+        return p[k] >= self.thresholds[k] if self.thresholds else scores[k] > 0
+
+    cdef Py_ssize_t _decide(self, const double* scores, double* p) noexcept nogil:
+        """`p` holds the probabilities if errors are weighed, and is scratch space otherwise."""
         cdef int64_t best = 0
-        if self.threshold >= 0:
-            return probabilities[1] >= self.threshold
+        if self.thresholds:
+            return p[self.n_classes - 1] >= self.thresholds[0]
         if self.costs:
-            return cheapest(probabilities, self.n_classes, self.costs, self.square_costs)
-        rank(scores, self.table.width, 1, &best)
+            return cheapest(p, self.n_classes, self.costs, self.square_costs)
+        if self.link.kind == PAIRS:
+            vote(scores, self.n_classes, p)
+            scores = p
+        rank(self.link, scores, 1, &best)
         return best
+
+
+cdef bint _is_sound(Link link) noexcept:
+    cdef Py_ssize_t n = link.n_classes
+    if link.kind == BINARY or link.kind == NUMBER:
+        return link.width == 1 and n == (2 if link.kind == BINARY else 0)
+    return link.width == (n * (n - 1) // 2 if link.kind == PAIRS else n) > 0
 
 
 cdef void _add_row(const Table* table, Entries row, double* scores) noexcept nogil:
