@@ -7,7 +7,8 @@ import mmap
 import os
 import stat
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from io import BufferedReader
 from typing import NamedTuple
 from zlib import crc32
@@ -37,6 +38,15 @@ def damaged(reason: str) -> ModelFileError:
 
 def newer(reason: str) -> ModelFileError:
     return ModelFileError(f"The file is newer than this fastmaxent: {reason}. Upgrade fastmaxent.")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ModelFileError as error:
+        error.args = (f"Cannot load {os.fspath(path)!r}. {error}",)
+        raise
 
 
 class Section(NamedTuple):

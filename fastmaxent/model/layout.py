@@ -28,6 +28,25 @@ def expanded(weights: Weights, column_map: ColumnMap | None) -> Floats:
     return out
 
 
+def dense_rows(weights: Weights, column_map: ColumnMap | None, start: int, stop: int) -> Floats:
+    """`expanded(weights, column_map)[start:stop]`, without making the rest."""
+    first, last, rows = start, stop, None
+    if column_map is not None:
+        first, last = column_map.kept.searchsorted(np.array([start, stop], np.int32))
+        rows = column_map.kept[first:last] - start
+    if not isinstance(weights, SparseWeights) and rows is None:
+        return np.ascontiguousarray(weights[start:stop], np.float64)
+    out = np.zeros((stop - start, weights.shape[1]))
+    if isinstance(weights, SparseWeights):
+        bounds = weights.bounds[first : last + 1]
+        rows = (np.arange(stop - start) if rows is None else rows).repeat(np.diff(bounds))
+        own = slice(bounds[0], bounds[-1])
+        out[rows, weights.classes[own]] = weights.values[own]
+    else:
+        out[rows] = weights[first:last]
+    return out
+
+
 def panels(weights: Floats) -> Floats:
     """Expanded weights as the scorer's dense tiles read them: a few classes after another."""
     (n_features, width), lanes = weights.shape, kernels.scorer.PANEL_WIDTH

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
@@ -242,6 +241,16 @@ class Model:
         self.verify()  # or damaged weights would get a valid checksum
         container.write(path, sections.sections_of(self, np.dtype(dtype)))
 
+    def save_liblinear(self, path: Path, *, zero_based: bool = True) -> None:
+        """Write a model file for LIBLINEAR, or raise ValueError if its answers would differ.
+
+        zero_based : a column is its feature index, as in `read_svmlight`. False adds 1.
+        """
+        from fastmaxent.model import liblinear_file, liblinear_model
+
+        self.verify()
+        liblinear_file.write(path, liblinear_model.from_model(self, bool(zero_based)))
+
     def _batch(
         self, X: Any, n_jobs: int | None, size: int, *outputs: str, logarithms: bool = False
     ) -> list[Array]:
@@ -318,16 +327,20 @@ class Model:
 
 
 def load(path: Path, *, mmap: bool = False) -> Model:
-    """The model that `Model.save` wrote. A bad file raises ModelFileError, with the reason.
+    """The model that `Model.save` or LIBLINEAR wrote. A bad file raises ModelFileError.
 
     mmap : map the file instead of reading it. Any size then opens at once and processes share
         its pages, but the checksums of the weights wait for `Model.verify`.
     """
     try:
-        return Model(**sections.fields_of(container.Container(path, mmap), scan=not mmap))
-    except container.ModelFileError as error:
-        error.args = (f"Cannot load {os.fspath(path)!r}. {error}",)
-        raise
+        with container.naming(path):
+            return Model(**sections.fields_of(container.Container(path, mmap), scan=not mmap))
+    except container.ModelFileError:
+        from fastmaxent.model import liblinear_file
+
+        if not liblinear_file.is_model_file(path):
+            raise
+    return liblinear_file.read(path).to_model()
 
 
 def _count(number: Any, name: str, least: int) -> int:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from core.arrays cimport doubles, int64s, uint8s
 from core.rows cimport Row, Rows, column, row_at, rows_of, value
 from text.powers cimport compute_powers
-from text.printing cimport LONGEST_NUMBER, OVERRUN, print_double, print_integer, print_unsigned
+from text.printing cimport (
+    LONGEST_NUMBER, OVERRUN, print_double, print_integer, print_rounded, print_unsigned,
+)
 
 compute_powers()
 
@@ -17,18 +19,26 @@ cdef enum:
     ENTRY = 11 + FIELD
 
 
-def delimited(table, char separator, Py_ssize_t start, Py_ssize_t stop):
-    """The rows of a float64 array with at least one column, as an array of bytes."""
+def delimited(
+    table, char separator, int precision, bint trailing, Py_ssize_t start, Py_ssize_t stop
+):
+    """The rows of a float64 array with at least one column, as an array of bytes.
+
+    With `trailing`, the separator follows a row's last number too.
+    """
     cdef const double* numbers = doubles(table)
+    cdef uint64_t bits
     cdef Py_ssize_t i, p, width = table.shape[1]
-    text = np.empty((stop - start) * width * FIELD + OVERRUN, np.uint8)
+    text = np.empty((stop - start) * (width * FIELD + 1) + OVERRUN, np.uint8)
     cdef char* origin = <char*>uint8s(text)
     cdef char* out = origin
     with nogil:
         for i in range(start, stop):
             for p in range(i * width, (i + 1) * width):
-                out = follow(print_double(out, numbers[p]), separator)
-            follow(out - 1, c"\n")
+                memcpy(&bits, numbers + p, 8)
+                out = print_rounded(out, numbers[p], precision) if bits else follow(out, c"0")
+                out = follow(out, separator)
+            out = follow(out - 1 + trailing, c"\n")
     return text[:out - origin]
 
 

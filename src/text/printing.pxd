@@ -1,13 +1,16 @@
-"""Prints numbers as Python's `repr` does, but for the ".0" of a whole one.
+"""Prints numbers as Python's `repr` does, but for the ".0" of a whole one; or as C's `%g` does.
 
 Each function returns the end of what it printed, and may spoil `OVERRUN` bytes beyond that.
 """
 
+from cpython.conversion cimport PyOS_double_to_string
+from cpython.mem cimport PyMem_Free
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, strlen
 
 from text.powers cimport (
+    HIGHEST_POWER,
     TENS,
     binary_exponent,
     high_product,
@@ -56,25 +59,69 @@ cdef inline char* print_integer(char* out, int64_t number) noexcept nogil:
 
 
 cdef inline char* print_double(char* out, double number) noexcept nogil:
+    return print_rounded(out, number, 0)
+
+
+cdef inline char* print_rounded(char* out, double number, int precision) noexcept nogil:
+    """To a `precision` of 1 to 17 significant digits, or with 0, as many as tell doubles apart."""
+    cdef int most_whole = precision if precision else 16  # digits before the point
     cdef uint64_t bits
     cdef int64_t exponent
     cdef double size = fabs(number)
     memcpy(&bits, &number, 8)
     out[0] = c"-"
     out += (bits >> 63) & (number == number)
-    if size < 1e16 and size == <int64_t>size:
+    if size < TENS[most_whole] and size == <int64_t>size:
         return print_unsigned(out, <int64_t>size)
     if rarely(bits << 1 >> 53 == 2047):
         memcpy(out, <const char*>b"inf" if number == number else <const char*>b"nan", 3)
         return out + 3
-    cdef uint64_t digits = _shortest(bits << 1 >> 1, &exponent)
+    bits = bits << 1 >> 1
+    cdef uint64_t digits = (
+        _rounded(bits, precision, &exponent) if precision else _shortest(bits, &exponent)
+    )
+    if rarely(digits == 0):
+        return _print_exactly(out, size, precision)
     if digits % 10 == 0:
         digits = _without_zeros(digits, &exponent, 8, GROUP)
         digits = _without_zeros(digits, &exponent, 8, GROUP)
         digits = _without_zeros(digits, &exponent, 4, 10000)
         digits = _without_zeros(digits, &exponent, 2, 100)
         digits = _without_zeros(digits, &exponent, 1, 10)
-    return _print_decimal(out, digits, exponent)
+    return _print_decimal(out, digits, exponent, most_whole)
+
+
+cdef inline uint64_t _rounded(uint64_t bits, int precision, int64_t* exponent) noexcept nogil:
+    """The leading digits of a positive double, rounded to the nearest, or 0 if in doubt.
+
+    The product is short of the true one by less than 2 in its last place, which changes the
+    rounding only next to a halfway point.
+    """
+    cdef int64_t twos = <int64_t>(bits >> 52) - 1023
+    cdef int64_t k = precision - 1 - (twos * 78913 >> 18)  # floor(twos * log10(2)) may be 1 short
+    if rarely(twos == -1023 or k > HIGHEST_POWER):
+        return 0
+    cdef uint64_t leading = bits << 11 | 1ULL << 63
+    cdef uint128 product = high_product(leading, power_of_ten(k))
+    cdef int shift = 126 - twos - binary_exponent(k)
+    if product >> shift >= TENS[precision]:
+        k -= 1
+        product, shift = high_product(leading, power_of_ten(k)), 126 - twos - binary_exponent(k)
+    if rarely(shift > 127):
+        return 0
+    cdef uint128 half = <uint128>1 << (shift - 1)
+    if rarely(half - (product & (2 * half - 1)) <= 2):
+        return 0
+    exponent[0] = -k
+    return (<uint64_t>(product >> (shift - 1)) + 1) >> 1
+
+
+cdef inline char* _print_exactly(char* out, double size, int precision) noexcept with gil:
+    cdef char* text = PyOS_double_to_string(size, c"g", precision, 0, NULL)
+    cdef size_t length = strlen(text)
+    memcpy(out, text, length)
+    PyMem_Free(text)
+    return out + length
 
 
 cdef inline uint64_t _without_zeros(
@@ -121,16 +168,20 @@ cdef inline uint64_t _scaled(uint64_t number, uint128 scale) noexcept nogil:
     return <uint64_t>(product >> 64) | (<uint64_t>product > 1)
 
 
-cdef inline char* _print_decimal(char* out, uint64_t digits, int64_t exponent) noexcept nogil:
-    """digits * 10**exponent, which is not a whole number below 1e16."""
+cdef inline char* _print_decimal(
+    char* out, uint64_t digits, int64_t exponent, int most_whole
+) noexcept nogil:
+    """digits * 10**exponent"""
     cdef int count = (64 - leading_zeros(digits)) * 1233 >> 12  # 1233 / 4096 is log10(2)
     count += digits >= TENS[count]
     cdef int64_t point = count + exponent
+    if rarely(exponent >= 0) and point <= most_whole:  # rounding made it whole
+        return print_unsigned(out, digits * TENS[exponent])
     if -4 < point <= 0:
         memcpy(out, b"0.000", 5)
         return print_unsigned(out + 2 - point, digits)
     cdef char* end = print_unsigned(out + 1, digits)
-    if 1 < point <= 16:
+    if 1 < point <= most_whole:
         memmove(out, out + 1, point)
         out[point] = c"."
         return end

@@ -1,4 +1,4 @@
-"""Numbers are printed as `repr` prints them."""
+"""Numbers are printed as `repr` or C prints them."""
 
 import numpy as np
 import pytest
@@ -24,6 +24,14 @@ CASES = {
 def test_the_shortest_digits(name):
     expected = [repr(number).removesuffix(".0") for number in CASES[name].tolist()]
     printed = number_lines(CASES[name], n_threads=3).decode().splitlines()
+    assert [pair for pair in zip(printed, expected, strict=True) if pair[0] != pair[1]][:5] == []
+
+
+@pytest.mark.parametrize("digits", [1, 6, 17])
+@pytest.mark.parametrize("name", CASES)
+def test_a_given_number_of_digits(name, digits):
+    expected = [f"{number:.{digits}g}" for number in CASES[name].tolist()]
+    printed = number_lines(CASES[name], digits=digits).decode().splitlines()
     assert [pair for pair in zip(printed, expected, strict=True) if pair[0] != pair[1]][:5] == []
 
 

@@ -212,7 +212,7 @@ def test_newer_and_foreign_files(mmap, path):
         rewrite(path, model, section)
         with pytest.raises(fm.ModelFileError, match=f"newer.*{message}"):
             fm.load(path, mmap=mmap)
-    path.write_text("solver_type L2R_LR\n")
+    path.write_text("svm_type c_svc\n")
     with pytest.raises(fm.ModelFileError, match="not a fastmaxent model"):
         fm.load(path, mmap=mmap)
 
