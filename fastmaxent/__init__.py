@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fastmaxent.estimators.features import NamedFeatures, TextFeatures
     from fastmaxent.estimators.logistic import LogisticRegression
     from fastmaxent.estimators.online import OnlineLogisticRegression
+    from fastmaxent.estimators.svm import LinearSVM
     from fastmaxent.estimators.table_features import TableFeatures
     from fastmaxent.io.files import InputError
     from fastmaxent.io.svmlight import read_svmlight
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "LinearSVM",
     "LogisticRegression",
     "Model",
     "ModelFileError",
@@ -36,6 +38,7 @@ __all__ = [
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
     "InputError": "io.files",
+    "LinearSVM": "estimators.svm",
     "LogisticRegression": "estimators.logistic",
     "Model": "model.model",
     "ModelFileError": "model.container",

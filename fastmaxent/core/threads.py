@@ -36,7 +36,7 @@ class Split:
         if len(self.bounds) == 2:
             return [task(*self.bounds)]
         parts = iter(range(len(self.bounds) - 1))
-        return self._run(lambda _, start, stop: task(start, stop), [parts] * self.n_workers)
+        return self._run(lambda _, start, stop: task(start, stop), [parts] * self.n_workers, [])
 
     def sum(self, task: Callable[[Floats, int, int], None], shape: tuple[int, ...]) -> Floats:
         """All that `task(out, start, stop)` adds to `out`, of which each worker has its own."""
@@ -55,13 +55,16 @@ class Split:
     def run(self, task: Callable[[int, int, int], T]) -> list[T]:
         """`task(worker, start, stop)` for each range, always by the same worker."""
         parts = range(len(self.bounds) - 1)
-        return self._run(
-            task, [parts[worker :: self.n_workers] for worker in range(self.n_workers)]
-        )
+        shares = [parts[worker :: self.n_workers] for worker in range(self.n_workers)]
+        return self._run(task, shares, [])
 
-    def _run(self, task: Callable[[int, int, int], T], shares: Sequence[Iterable[int]]) -> list[T]:
+    def _run(
+        self,
+        task: Callable[[int, int, int], T],
+        shares: Sequence[Iterable[int]],
+        failures: list[BaseException],
+    ) -> list[T]:
         results: list[Any] = [None] * (len(self.bounds) - 1)
-        failures: list[BaseException] = []
 
         def work(worker: int) -> None:
             try:
@@ -94,3 +97,22 @@ class Split:
         if failures:
             raise failures[0]
         return results
+
+
+class Jobs:
+    """Runs long Python jobs, such as whole fits, on threads. They should watch `has_failed`."""
+
+    def __init__(self, n_threads: int) -> None:
+        self.n_threads = n_threads
+        self._failures: list[BaseException] = []
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a job has raised or Ctrl-C has come, so that the results will be dropped."""
+        return bool(self._failures)
+
+    def map(self, job: Callable[[int], T], n_jobs: int) -> list[T]:
+        """`job(k)` for each k, by whichever thread is free."""
+        split = Split(n_jobs, LONGEST_CALL * n_jobs * self.n_threads**2, self.n_threads)
+        shares = [iter(range(n_jobs))] * split.n_workers
+        return split._run(lambda _, k, __: job(k), shares, self._failures)

@@ -2,17 +2,20 @@
 
 import warnings
 from numbers import Integral
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.protocol import Recipe
 from fastmaxent.model.model import Model
+from fastmaxent.training.multilabel import is_multilabel
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -21,6 +24,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     features: Transformer | None
     n_jobs: int | None
     random_state: Any
+    has_probabilities = True
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of `classes_[1]`, one a row; with more classes, a score for each."""
@@ -30,10 +34,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The most probable class of each row."""
         return self._model.predict(X, self.n_jobs)
 
+    @available_if(attrgetter("has_probabilities"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities, with columns in the order of `classes_`."""
         return self._model.predict_proba(X, self.n_jobs)
 
+    @available_if(attrgetter("has_probabilities"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
         return self._model.predict_log_proba(X, self.n_jobs)
@@ -96,8 +102,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def flat(y: Any) -> Any:
     """scikit-learn's estimators take a single column of labels, with this warning."""
-    array = np.asarray(y)
-    if array.shape[1:] != (1,):
+    if is_multilabel(y) or (array := np.asarray(y)).shape[1:] != (1,):
         return y
     message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
     warnings.warn(message, DataConversionWarning, stacklevel=3)

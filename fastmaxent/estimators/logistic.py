@@ -1,37 +1,17 @@
 """LogisticRegression, as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from typing import Any, Self
 
-from sklearn.exceptions import ConvergenceWarning
-
-from fastmaxent.estimators.classifier import Classifier, flat
+from fastmaxent.estimators.certified import Certified
+from fastmaxent.estimators.classifier import flat
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training.driver import Status
 from fastmaxent.training.fit import fit
-from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.parameters import Parameters, recorded_model
-
-WARNINGS = {
-    Status.OUT_OF_STEPS: (
-        "The fit reached max_iter={max_iter} with a gap of {gap:.2g}, above tol={tol:g}. "
-        "Raise max_iter or tol{advice}."
-    ),
-    Status.STALLED: (
-        "The fit could not bring its gap of {gap:.2g} down to tol={tol:g}. "
-        "Raise tol or lower C{advice}."
-    ),
-    Status.SEPARATED: (
-        "The data show separation: the features tell some classes apart without error, so without "
-        "a penalty the best weights are infinite. These are finite, and their size is arbitrary. "
-        "Add a penalty, with a finite C."
-    ),
-}
+from fastmaxent.training.options import Progress
+from fastmaxent.training.parameters import Parameters
 
 
-class LogisticRegression(Classifier):
+class LogisticRegression(Certified):
     """Logistic regression for two classes, and softmax for more, with a certified optimum.
 
     Minimises, with an intercept that is never penalised::
@@ -55,6 +35,8 @@ class LogisticRegression(Classifier):
     features : TextFeatures, NamedFeatures or TableFeatures, optional
         Turns raw input into columns. Its settings are fitted anew, and the result is kept in
         `model_`. By default it is inferred for texts, dicts, lists of names and mixed frames.
+    multiclass : {"softmax", "ovr", "ovo"}, default="softmax"
+        For three classes or more: one joint model, each against the rest, or every pair.
     solver : {"auto", "dual", "cd", "newton", "newton-cg"}, default="auto"
         "auto" chooses, and switches when a solver is slow. The optimum is the same.
     tol : float, default=1e-4
@@ -98,6 +80,7 @@ class LogisticRegression(Classifier):
         class_weight: Mapping[Any, float] | str | None = None,
         standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
+        multiclass: str = Parameters.multiclass,
         solver: str = Parameters.solver,
         tol: float = Parameters.tol,
         max_iter: int = Parameters.max_iter,
@@ -114,6 +97,7 @@ class LogisticRegression(Classifier):
         self.class_weight = class_weight
         self.standardize = standardize
         self.features = features
+        self.multiclass = multiclass
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -123,21 +107,20 @@ class LogisticRegression(Classifier):
         self.verbose = verbose
         self.callback = callback
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit a sparse matrix, an array, a data frame, texts or dicts. The input is not changed."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit a sparse matrix, an array, a data frame, texts or dicts. The input is not changed.
+
+        y : a label for each row; or, for any number of labels a row, a 0/1 matrix or lists of them.
+        offset : known terms that are added to the training rows' scores, in the shape of those.
+        """
         earlier = getattr(self, "model_", None) if self.warm_start else None
-        options, recipe = self._options(), self._recipe()
-        result = fit(X, flat(y), sample_weight, options, earlier, recipe)
-        status, history = result.status, result.history
-        self.history_, self.n_iter_ = history, len(history)
-        self.objective_, self.gap_ = history[-1].objective, history[-1].gap
-        self.model_ = recorded_model(result, type(self).__name__, self.get_params(deep=False))
-        if status in WARNINGS:
-            advice = "" if self.solver == "auto" else ", or use solver='auto'"
-            facts = {"gap": self.gap_, "tol": self.tol, "max_iter": self.max_iter, "advice": advice}
-            warnings.warn(WARNINGS[status].format(**facts), ConvergenceWarning, stacklevel=2)
+        options = self._options()
+        self._keep(
+            fit(X, flat(y), sample_weight, options, earlier, self._recipe(), offset), options
+        )
         return self
 
-    def _options(self) -> Options:
-        given = {field.name: getattr(self, field.name) for field in fields(Parameters)}
-        return Parameters(**given).options(self._seed())
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

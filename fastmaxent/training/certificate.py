@@ -1,11 +1,12 @@
 """Lower bounds on the optimum, by Fenchel duality.
 
-Any probabilities, one set a row, give the bound
+Any residuals that some scores could have give the bound
 
-    sum(costs * entropy) - conjugate of the penalty at the gradient of their residuals,
+    sum(costs * entropy) - conjugate of the penalty at the gradient of those residuals,
 
-provided that they predict each class's total exactly when there is a free intercept. The
-solvers only propose residuals; the bound holds for any, up to the rounding of its sums.
+provided that they add up to zero when there is a free intercept. "Entropy" is minus the loss's
+conjugate, after what that is for the log loss. The solvers only propose residuals; the bound holds
+for any, up to the rounding of its sums.
 """
 
 import math
@@ -26,20 +27,7 @@ class DualPoint:
     def __init__(self, problem: Problem, residuals: Floats) -> None:
         self.problem = problem
         self.residuals = problem.loss.clip(residuals)
-        self.is_feasible = not problem.fit_intercept or self._balance()
-
-    def _balance(self) -> bool:
-        """Tilt every row by one vector: a move that is linear, so it lands exactly."""
-        loss, residuals = self.problem.loss, self.residuals
-        for _ in range(8):
-            tilt = self.problem.intercept_step(residuals)
-            spread = np.ptp(tilt) if len(tilt) > 1 else abs(tilt[0])
-            is_whole = spread < 0.9  # beyond 1, a probability could turn negative
-            loss.predicted(residuals, tilt if is_whole else tilt * (0.9 / spread), residuals)
-            noise = 1e-12 * math.sqrt(np.vdot(residuals, residuals)) * loss.costs.max()
-            if is_whole and np.abs(loss.costs @ residuals).max() <= noise:
-                return True
-        return False
+        self.is_feasible = not problem.fit_intercept or problem.loss.balance(self.residuals)
 
     def bound(self, harmless: float = 0) -> float:
         """An error of up to `harmless` in each gradient is not worth the work of allowing for."""
@@ -55,10 +43,10 @@ class DualPoint:
         # Either pay the conjugate, or shrink the residuals until it is zero.
         bounds = []
         if penalty.l2:
-            bounds.append(self.problem.loss.entropy(self.residuals, 1) - squares / penalty.l2 / 2)
+            bounds.append(self.problem.entropy(self.residuals, 1) - squares / penalty.l2 / 2)
         if penalty.l1:
             shrinkage = penalty.l1 / (penalty.l1 + largest)
-            bounds.append(self.problem.loss.entropy(self.residuals, shrinkage))
+            bounds.append(self.problem.entropy(self.residuals, shrinkage))
         return max(bounds)
 
     def _rounding_noise(self, harmless: float) -> Floats | None:
@@ -74,4 +62,6 @@ class DualPoint:
 
 
 def relative_gap(objective: float, bound: float) -> float:
+    if not objective:  # no loss is negative
+        return 0
     return max(objective - bound, 0) / bound if bound > 0 else math.inf

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.plan import SOLVERS, Stage, plan
+from fastmaxent.training.plan import Stage, plan, solver_for
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.separation import SeparationWatch
 from fastmaxent.training.solvers.line_search import NOISE
@@ -47,9 +47,11 @@ class Driver:
         self.next_look = self.began + FIRST_LOOK
 
     def run(self, start: Point) -> Outcome:
-        stages, is_small = plan(self.problem, self.options.solver)
         self.best = start
         del start
+        if not self.best.objective:  # as for a label that no row has
+            return Outcome(self.best, Status.CONVERGED, [self._progress(1, "none")])
+        stages, is_small = plan(self.problem, self.options.solver)
         self.target = FULL_PRECISION if is_small else max(self.options.tol, FULL_PRECISION)
         for stage in stages:
             status = self._run_stage(stage)
@@ -75,7 +77,7 @@ class Driver:
     def _run_stage(self, stage: Stage) -> Status:
         goal = Goal(self.target, Random(self.options.seed))
         spent = idle = 0.0
-        for step in SOLVERS[stage.solver](self.problem, self.best, goal):
+        for step in solver_for(stage.solver, self.problem)(self.problem, self.best, goal):
             is_last = len(self.history) + 1 >= self.options.max_iter
             if isinstance(step, Unchecked) and not is_last:
                 if self._report_unchecked(step, stage.solver):

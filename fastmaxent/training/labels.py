@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmaxent.core.checks import LARGEST_VALUE
 from fastmaxent.core.types import Array, Floats, Integers
 
 
@@ -26,14 +27,11 @@ def checked_targets(
     classes, labels = number_classes(label_array(y, n_rows))
     weights = sample_weights(sample_weight, n_rows)
     if class_weight is not None:
-        weights = weights * _class_weights(class_weight, classes, labels, weights)[labels]
-    rows = None
-    if not weights.all():
-        rows = np.flatnonzero(weights)
-        if not len(rows):
-            raise ValueError("Every row's weight is zero, so no class is left to learn.")
+        weights = weights * class_weights(class_weight, classes, labels, weights)[labels]
+    rows, weights = weighed_rows(weights, n_rows)
+    if rows is not None:
         present, labels = number_classes(labels[rows])
-        classes, weights = classes[present], weights[rows]
+        classes = classes[present]
     if len(classes) < 2:
         raise ValueError(
             f"Training needs at least 2 classes, but y has only one class, {classes.tolist()[0]!r}"
@@ -122,11 +120,35 @@ def sample_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def _class_weights(
+def weighed_rows(sample_weight: Any, n_rows: int) -> tuple[Integers | None, Floats]:
+    """The rows whose weight is not zero (None: all), and their weights."""
+    weights = sample_weights(sample_weight, n_rows)
+    if weights.all():
+        return None, weights
+    if not len(rows := np.flatnonzero(weights)):
+        raise ValueError("Every row's weight is zero, so no class is left to learn.")
+    return rows, weights[rows]
+
+
+def checked_offsets(offset: Any, shape: tuple[int, int], rows: Integers | None) -> Floats | None:
+    """What is added to the scores of `rows`. One score a row may be given as a flat array."""
+    if offset is None:
+        return None
+    offsets, wanted = np.asarray(offset, np.float64), shape[:1] if shape[1] == 1 else shape
+    if offsets.shape not in (shape, wanted):
+        raise ValueError(f"offset must have shape {wanted}, like the scores, not {offsets.shape}.")
+    offsets = np.ascontiguousarray(offsets.reshape(shape))
+    for row, k in np.argwhere(~(np.abs(offsets) <= LARGEST_VALUE)):
+        limit = f"an offset must be finite, and at most {LARGEST_VALUE:g} in size"
+        raise ValueError(f"offset has {offsets[row, k]} in row {row}; {limit}.")
+    return offsets if rows is None else offsets[rows]
+
+
+def class_weights(
     class_weight: Mapping[Any, float] | str, classes: Array, labels: Integers, weights: Floats
 ) -> Floats:
     if isinstance(class_weight, str):
-        totals = np.bincount(labels, weights)
+        totals = np.bincount(labels, weights, len(classes))
         shares = np.count_nonzero(totals) * totals
         return np.divide(totals.sum(), shares, out=np.zeros_like(totals), where=totals > 0)
     known = classes.tolist()

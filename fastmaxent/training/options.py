@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fastmaxent.core.settings import Validated, within
 
 SOLVER_NAMES = ("auto", "dual", "cd", "newton", "newton-cg")
+REDUCTIONS = ("ovr", "ovo")
 
 
 class Progress(NamedTuple):
@@ -36,6 +37,8 @@ class Options(Validated):
     seed: int
     verbose: bool
     callback: Callable[[Progress], object] | None
+    loss: str = "log"  # or "hinge", "squared_hinge" or "squared"
+    multiclass: str = "softmax"
 
     def __post_init__(self) -> None:
         self._require("C", within(self.C, 0, math.inf) and self.C > 0, "a positive number")
@@ -52,6 +55,12 @@ class Options(Validated):
         weights = self.class_weight
         known = weights is None or isinstance(weights, Mapping) or str(weights) == "balanced"
         self._require("class_weight", known, "None, 'balanced' or a dict of labels and weights")
+        ways = "softmax" if self.loss == "log" else "crammer_singer", *REDUCTIONS
+        self._require("multiclass", self.multiclass in ways, f"one of {ways}")
+        if self.loss != "log":
+            self._require("C", self.effective_C(1) < math.inf, f"finite with the {self.loss} loss")
+        if self.loss == "hinge" or self.multiclass == "crammer_singer":
+            self._require("l1_ratio", not self.l1_ratio, "0 with a hinge that is not squared")
         if self.alpha is not None and self.C != 1:
             raise ValueError(f"Set C or alpha, not both: C={self.C!r} and alpha={self.alpha!r}.")
         for name in ("l1_ratio", "tol"):  # a float32 would round, or overflow, all that it meets

@@ -28,6 +28,7 @@ class Parameters:
     class_weight: Mapping[Any, float] | str | None = None
     standardize: bool = False
     features: Any = None
+    multiclass: str = "softmax"
     solver: str = "auto"
     tol: float = 1e-4
     max_iter: int = 10_000
@@ -37,7 +38,7 @@ class Parameters:
     verbose: bool = False
     callback: Callable[[Progress], object] | None = None
 
-    def options(self, seed: int) -> Options:
+    def options(self, seed: int, loss: str = "log") -> Options:
         return Options(
             C=self.C,
             alpha=self.alpha,
@@ -52,6 +53,8 @@ class Parameters:
             seed=seed,
             verbose=self.verbose,
             callback=self.callback,
+            loss=loss,
+            multiclass=self.multiclass,
         )
 
 

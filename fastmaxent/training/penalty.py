@@ -28,3 +28,8 @@ class Penalty:
         pull = gradient + self.l2 * weights
         held = np.abs(pull + self.l1 * np.sign(weights))
         return np.where(weights == 0, np.maximum(held - self.l1, 0), held)
+
+
+def strength_of(C: float, mean_weight: float) -> float:
+    """l1 + l2, against costs that average 1."""
+    return min(1 / max(C, 5e-324) / mean_weight, 1e300)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmaxent.core.weights import entries
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers import cd, dual, newton, newton_cg
+from fastmaxent.training.solvers import cd, dual, newton, newton_cg, softening
 from fastmaxent.training.solvers.ascent import stiffness
 from fastmaxent.training.solvers.preconditioner import affords_grams
 from fastmaxent.training.solvers.protocol import Solver
@@ -28,6 +28,7 @@ DUAL_PASSES, LASSO_DUAL_PASSES = 40, 250
 DUAL_OVERRUN = 6  # the most work that dual ascent gets under L1, over what was expected
 DENSE_WEIGHTS = 12  # under L1, dual ascent may hold every weight if that many rows x classes would
 CD_SWEEPS = 100
+SOFTENED_ROUNDS = 4  # what a loss with kinks costs Newton's method, in smooth problems
 NEWTON_CG_PASSES, GRAM_CG_PASSES = 300, 200
 
 
@@ -41,6 +42,11 @@ class Plan(NamedTuple):
     is_small: bool
 
 
+def solver_for(name: str, problem: Problem) -> Solver:
+    needs_softening = not problem.loss.is_smooth and name != "dual"
+    return partial(softening.solve, SOLVERS[name]) if needs_softening else SOLVERS[name]
+
+
 def plan(problem: Problem, solver: str) -> Plan:
     penalty, a_pass = problem.penalty, problem.matrix.work(problem.width)
     newton_step = _newton_step(problem, problem.matrix.n_columns)
@@ -50,13 +56,14 @@ def plan(problem: Problem, solver: str) -> Plan:
         return Plan([Stage(solver, partial(_fixed, math.inf))], is_small)
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
-    expected = {"newton": n_steps * newton_step}
+    rounds = 1 if problem.loss.is_smooth else SOFTENED_ROUNDS
+    expected = {"newton": rounds * n_steps * newton_step}
     if is_small:
         return Plan(_ladder(expected), is_small)
     if penalty.l1:
         return Plan(_lasso_stages(problem, expected["newton"]), is_small)
     passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
-    expected = {"dual": _dual_work(problem), "newton-cg": passes * a_pass} | expected
+    expected = {"dual": _dual_work(problem), "newton-cg": rounds * passes * a_pass} | expected
     return Plan(_ladder(expected), is_small)
 
 
@@ -74,7 +81,9 @@ def _ladder(expected: dict[str, float]) -> list[Stage]:
 def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
     # The copy by column is sparse even if the matrix is not.
     cd_work = CD_SWEEPS * problem.matrix.n_entries * (1 + problem.width / 8) + 20 * SMALL_WORK
+    cd_work = cd_work if problem.loss.suits_descent else math.inf
     stages = _ladder({"cd": cd_work, "newton": newton_work})
+    stages = stages or _ladder({"newton": 0})
     if stages[0].solver == "cd" and not problem.matrix.is_dense:
         stages = [Stage("cd", partial(_newton_on_support, problem)), *_ladder({"newton": 0})]
     if (dual_work := _dual_work(problem)) >= newton_work:
@@ -127,5 +136,7 @@ def _dual_work(problem: Problem) -> float:
 def _check_suits(solver: str, problem: Problem) -> None:
     if solver == "newton-cg" and problem.penalty.l1:
         raise ValueError("solver='newton-cg' cannot handle l1_ratio above 0. Use solver='auto'.")
+    if solver == "cd" and not problem.loss.suits_descent:
+        raise ValueError("solver='cd' cannot handle this loss. Use solver='auto'.")
     if solver == "dual" and not problem.penalty:
         raise ValueError("solver='dual' needs a penalty. Use a finite C, or solver='auto'.")

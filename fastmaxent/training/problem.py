@@ -11,8 +11,7 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Floats
 from fastmaxent.core.weights import Weights
 from fastmaxent.training import products
-from fastmaxent.training.cholesky import solve_intercept
-from fastmaxent.training.loss import LogLoss
+from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.penalty import Penalty
 
 GRADIENT_BLOCK = 2**22  # numbers
@@ -25,7 +24,7 @@ class Point:
     weights: Weights
     intercept: Floats
     scores: Floats
-    residuals: Floats
+    residuals: Floats  # where the loss has kinks, a solver may put its dual's here
     loss: float
     penalty: float
 
@@ -36,14 +35,15 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """loss(matrix @ weights + intercept) + penalty(weights)"""
+    """loss(matrix @ weights + intercept + offsets) + penalty(weights)"""
 
     matrix: Matrix
-    loss: LogLoss
+    loss: Loss
     penalty: Penalty
     fit_intercept: bool
     squared_lengths: Floats  # of the rows
     has_large_values: bool  # for the penalty, so that rounding matters
+    offsets: Floats | None = None
 
     @property
     def width(self) -> int:
@@ -57,6 +57,8 @@ class Problem:
     def point(self, weights: Weights, intercept: Floats, scores: Floats | None = None) -> Point:
         if scores is None:
             scores = products.scores(self.matrix, weights, intercept)
+            if self.offsets is not None:
+                scores += self.offsets
         loss, residuals = self.loss.evaluate(scores)
         return Point(weights, intercept, scores, residuals, loss, self.penalty.value(weights))
 
@@ -71,14 +73,17 @@ class Problem:
             classes = range(first, min(first + step, self.width))
             yield classes, self.gradient(residuals, classes)
 
-    def intercept_step(self, residuals: Floats) -> Floats:
-        """Newton's step for the intercept alone."""
-        return -solve_intercept(self.loss.intercept_hessian(residuals), self.loss.costs @ residuals)
+    def entropy(self, residuals: Floats, scale: float) -> float:
+        """The loss's part of the dual, at `scale * residuals`."""
+        entropy = self.loss.entropy(residuals, scale)
+        if self.offsets is not None:
+            entropy += scale * self.loss.costs @ np.einsum("ij,ij->i", residuals, self.offsets)
+        return entropy
 
     def with_best_intercept(self, point: Point, precision: float) -> Point:
         """Newton's method on the intercept, until a step is shorter than `precision`."""
-        for _ in range(10 if self.fit_intercept else 0):
-            step = self.intercept_step(point.residuals)
+        for _ in range(10 if self.fit_intercept and self.loss.is_smooth else 0):
+            step = self.loss.intercept_step(point.residuals)
             length = np.abs(step).max()
             if length < precision**2:
                 break

@@ -12,7 +12,7 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
 @contextmanager
-def reporter(options: Options) -> Iterator[Callable[[Progress], bool]]:
+def reporter(options: Options, n_problems: int = 1) -> Iterator[Callable[[Progress], bool]]:
     """A function to call after each step. It says whether the callback asks to stop."""
 
     def call_back(progress: Progress) -> bool:
@@ -28,10 +28,14 @@ def reporter(options: Options) -> Iterator[Callable[[Progress], bool]]:
     class Bar(tqdm):  # type: ignore[misc]
         monitor_interval = 0  # its monitor thread would outlive the fit
 
+    n_begun = 0
     with Bar(total=1.0, desc="fitting", bar_format=BAR) as bar:
 
         def show(progress: Progress) -> bool:
-            bar.n = _share_done(progress.gap, options.tol)
+            nonlocal n_begun
+            n_begun = min(n_begun + (progress.iteration == 1), n_problems)
+            share = max(n_begun - 1, 0) + _share_done(progress.gap, options.tol)
+            bar.n = share / n_problems
             bar.set_postfix_str(
                 f"{progress.solver} step {progress.iteration}, "
                 f"objective {progress.objective:.7g}, gap {progress.gap:.1e}"

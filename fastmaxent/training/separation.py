@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastmaxent.core.types import Floats
-from fastmaxent.training import products
 from fastmaxent.training.problem import Point, Problem
 
 DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
@@ -24,7 +23,9 @@ def drifts(problem: Problem, point: Point, changes: Floats) -> bool:
 class SeparationWatch:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.n_drifts = problem, 0
-        self.is_proven = not problem.penalty and _a_column_separates(problem)
+        self.is_proven = not problem.penalty and problem.loss.is_separated_by_a_column(
+            problem.matrix
+        )
 
     @property
     def is_separated(self) -> bool:
@@ -38,13 +39,3 @@ class SeparationWatch:
         is_complete = self.problem.loss.margins(point.scores).min() > 1
         self.is_proven |= bool(is_complete)
         return is_complete or self.n_drifts >= MOST_DRIFTS
-
-
-def _a_column_separates(problem: Problem) -> bool:
-    """The usual case, found exactly: a column of one sign that some class never has."""
-    matrix, loss = problem.matrix, problem.loss
-    is_member = loss.labels[:, None] == np.arange(loss.n_classes)
-    lacks_a_class = ~products.squares(matrix, is_member.astype(np.float64)).all(axis=1)
-    magnitudes = products.magnitudes(matrix)
-    sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
-    return bool((lacks_a_class & (np.abs(sums) > (1 - 1e-12) * magnitudes)).any())

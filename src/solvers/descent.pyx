@@ -1,4 +1,4 @@
-"""Coordinate descent on the quadratic model of a two-class loss, column by column.
+"""Coordinate descent on the quadratic model of a loss of one score a row, column by column.
 
 The model's gradient in weight j is defect_j + x_j . pulls, and moving that weight by d adds
 d * x_j * curvatures to the rows' pulls. The intercept follows each move to its own optimum,
@@ -17,6 +17,7 @@ cdef enum:
     BLOCK = 256
 
 cdef double LONGEST_MOVE = 2  # in scores: where curvature vanishes, the model would leap for ever
+cdef double FLAT = 0.01  # of a hinge's curvature, for the rows that a move may bring onto it
 
 
 cdef struct Term:  # of one row, side by side so that one fetch brings both
@@ -48,6 +49,7 @@ def descend(state, two, order, changes, bint only_violators):
     cdef Term* terms = <Term*>doubles(state.scratch)
     cdef double* moved = doubles(changes)
     cdef double l1 = state.penalty.l1, l2 = state.penalty.l2
+    cdef double softness = getattr(two.loss, "softness", 0)
     cdef bint fit_intercept = state.fit_intercept
     cdef Py_ssize_t i, n, pair, size = len(order), n_rows = len(changes)
     cdef double mass = 0, imbalance = 0, shift = 0, progress = 0
@@ -55,7 +57,7 @@ def descend(state, two, order, changes, bint only_violators):
     cdef Row entries
     cdef Sums sums
     with nogil:
-        mass = _linearise(costs, residuals, n_rows, terms)
+        mass = _linearise(costs, residuals, softness, n_rows, terms)
         imbalance = dot(costs, residuals, n_rows)
         for n in range(size):
             if n + 4 < size:
@@ -94,19 +96,20 @@ def descend(state, two, order, changes, bint only_violators):
 
 
 cdef inline double _linearise(
-    const double* costs, const double* residuals, Py_ssize_t n_rows, Term* terms
+    const double* costs, const double* residuals, double softness, Py_ssize_t n_rows, Term* terms
 ) noexcept nogil:
-    """Returns the sum of the curvatures."""
+    """Returns the sum of the curvatures. A squared loss has a softness, and the log loss none."""
     cdef double curvatures[BLOCK]
     cdef Py_ssize_t i, k, size, first = 0
-    cdef double wrong, mass = 0
+    cdef double wrong, bend, mass = 0
     while first < n_rows:
         size = min(BLOCK, n_rows - first)
         for k in range(size):
             i = first + k
             wrong = fabs(residuals[i])
             # The floors let a row's change of score be read back from its change of pull.
-            curvatures[k] = costs[i] * wrong * max(1 - wrong, 1e-4) + 1e-100
+            bend = (1 if wrong else FLAT) / softness if softness else wrong * max(1 - wrong, 1e-4)
+            curvatures[k] = costs[i] * bend + 1e-100
             terms[i] = Term(costs[i] * residuals[i], curvatures[k])
         mass += total(&curvatures[0], size)
         first += size

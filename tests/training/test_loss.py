@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
-from fastmaxent.training.loss import LogLoss
+from fastmaxent.training.losses.log import LogLoss
 from tests import reference
 
 pytestmark = pytest.mark.parametrize("n_classes", [2, 3, 21])
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.parametrize("n_classes", [2, 3, 21])
 def sample(n_classes, n_rows=300, scale=2):
     rng = np.random.default_rng(n_classes)
     labels = rng.integers(n_classes, size=n_rows, dtype=np.int32)
-    loss = LogLoss(labels, rng.uniform(0.1, 3, n_rows), n_classes, 1)
+    loss = LogLoss(labels, rng.uniform(0.1, 3, n_rows), n_classes)
     return loss, scale * rng.standard_normal((n_rows, loss.width)), rng
 
 
@@ -59,6 +59,6 @@ def test_entropy_is_that_of_the_probabilities(n_classes, shrinkage):
 
 
 def test_a_tiny_loss_keeps_its_digits(n_classes):
-    loss = LogLoss(np.ones(1, np.int32), np.ones(1), n_classes, 1)
+    loss = LogLoss(np.ones(1, np.int32), np.ones(1), n_classes)
     scores = 100.0 * np.eye(n_classes)[[1], -loss.width :]
     assert loss.evaluate(scores)[0] / np.exp(-100) == pytest.approx(n_classes - 1, rel=1e-12)

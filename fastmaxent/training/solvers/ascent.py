@@ -1,25 +1,25 @@
 """Passes of dual coordinate ascent over the rows.
 
 The kernel explains a row's update. The free intercept rides on a constant column, penalised
-around a centre that moves to its value after each pass: a proximal point method. The kernel notes
-each row's share of the gap for free, and rows with larger shares are visited more often.
+around a centre that moves to its value after each pass: a proximal point method.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from fastmaxent.core import kernels
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.threads import Split
-from fastmaxent.core.types import Array, Integers
+from fastmaxent.core.types import Array
 from fastmaxent.core.weights import as_array, entries, from_entries
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.protocol import Goal
+from fastmaxent.training.solvers.schedule import Schedule
 from fastmaxent.training.solvers.tether import Tether
 
 BIAS = 0.1  # the constant column's square, as a share of a row's squared length
-EVEN_VISITS, TETHERED_VISITS, EARNED_VISITS, MOST_VISITS = 0.6, 0.4, 0.5, 30  # to a row in a pass
 LANES = 8  # classes are padded to a multiple of this
 STIFFNESS = 20  # of a typical row, once it is tethered
 TETHERED_PASSES = 20  # about what a tether needs under L2
@@ -27,7 +27,8 @@ TETHERED_PASSES = 20  # about what a tether needs under L2
 
 def stiffness(problem: Problem) -> float:
     """How far a typical row's residual moves its own score, if the weights have an L2 of one."""
-    return float(problem.loss.costs @ problem.squared_lengths) / problem.matrix.n_rows
+    mean = float(problem.loss.costs @ problem.squared_lengths) / problem.matrix.n_rows
+    return problem.loss.steepness * mean
 
 
 class Ascent:
@@ -54,8 +55,7 @@ class Ascent:
         elif start.penalty:
             self._resume(start)
         self.intercept = self.centre - self.bias * (self.costs @ self.residuals)
-        self.gaps = np.zeros(n_rows, np.float32)
-        self.priorities = np.zeros(n_rows, np.float32)
+        self.schedule = Schedule(problem.loss.n_blocks, problem.loss.has_support, goal.random)
         self.noted_gap = self.expected_gap = math.inf
         self.objective, self.n_passes = start.objective, 0
 
@@ -66,13 +66,13 @@ class Ascent:
 
     def run_pass(self) -> float:
         """Returns its work."""
-        rows = self._schedule()
-        work = 3 * self.problem.matrix.work(self.problem.width) * len(rows) / len(self.costs)
-        Split(len(rows), work, 1).map(lambda a, b: kernels.dual_ascent.ascend(self, rows[a:b]))
+        problem, order = self.problem, self.schedule.order(self.tether is not None)
+        work = 3 * problem.matrix.work(problem.width) * len(order) / problem.loss.n_blocks
+        Split(len(order), work, 1).map(lambda a, b: problem.loss.ascend(self, order[a:b]))
         self.centre, self.intercept = self.intercept, 2 * self.intercept - self.centre
         self.n_passes += 1
         # A share is noted before its row's update, so the sum trails the truth by a pass.
-        earlier, self.noted_gap = self.noted_gap, float(self.gaps.sum()) + 1e-30
+        earlier, self.noted_gap = self.noted_gap, self.schedule.gap
         rate = min(max(self.noted_gap / earlier, 0.14), 1)
         self.expected_gap = self.noted_gap * rate
         if self.tether is not None:
@@ -94,7 +94,7 @@ class Ascent:
 
     def rough_objective(self) -> float:
         """At the optimum, the entropy is the objective plus the L2 penalty."""
-        entropy = self.problem.loss.entropy(self.residuals, 1) + 1e-300
+        entropy = max(self.problem.entropy(self.residuals, 1), 1e-300)
         return entropy * (0.7 if self.problem.penalty.l2 else 1)
 
     def point(self) -> Point:
@@ -105,7 +105,8 @@ class Ascent:
         else:
             padded = self.sums if tether is None else tether.weights.reshape(self.sums.shape)
             weights = padded[:, : problem.width].astype(np.float64)
-        return problem.point(weights, self.centre.copy())
+        point = problem.point(weights, self.centre.copy())
+        return point if problem.loss.is_smooth else replace(point, residuals=self.residuals.copy())
 
     def _is_slow(self, rate: float) -> bool:
         """Whether a tether would finish sooner."""
@@ -113,18 +114,6 @@ class Ascent:
             return False
         allowance = max(self.goal.tol, 1e-4) * self.rough_objective()
         return self.noted_gap * rate**TETHERED_PASSES > allowance or rate > 0.75
-
-    def _schedule(self) -> Integers:
-        """Every row; after the first pass, each more often the larger its recent gaps."""
-        visits = np.ones(len(self.gaps), np.float32)
-        if (mean := self.gaps.mean()) > 1e-25:
-            self.priorities *= 0.4
-            self.priorities += self.gaps / mean
-            np.sqrt(self.priorities, out=visits)
-            visits *= EARNED_VISITS / visits.mean()
-            visits += EVEN_VISITS if self.tether is None else TETHERED_VISITS
-            np.minimum(visits, MOST_VISITS, out=visits)
-        return kernels.shuffle.draw(visits, self.goal.random.getrandbits(64))
 
     def _bias(self, start: Point) -> float:
         """Large enough to move the intercept, even if the rows are short or empty."""

@@ -21,7 +21,8 @@ import numpy as np
 from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
-from fastmaxent.training.loss import LogLoss
+from fastmaxent.training.losses.base import Loss
+from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.problem import Problem
 from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.working_set import Pairs
@@ -40,7 +41,7 @@ class Position(NamedTuple):
 
 @dataclass(eq=False)
 class TwoClasses:
-    loss: LogLoss
+    loss: Loss
     scores: Floats
     value: float
     residuals: Floats
@@ -129,6 +130,7 @@ class Descent:
         return np.minimum(merits, MOST_VISITS).astype(np.float32)
 
     def _sweep_softmax(self, visits: Array, only_violators: bool) -> tuple[float, float]:
+        assert isinstance(self.loss, LogLoss)
         labels, costs, progress = self.loss.labels, self.loss.costs, 0.0
         self.scores -= self.scores.max(axis=0)
         exps = np.exp(self.scores)
@@ -137,7 +139,7 @@ class Descent:
             rivals = np.maximum(totals - exps[k], 1e-15 * totals + 1e-300)
             offsets = np.log(rivals)
             scores -= offsets
-            loss = LogLoss((labels == k).astype(np.int32), costs, 2, 1)
+            loss = LogLoss((labels == k).astype(np.int32), costs, 2)
             progress += self._sweep_class(k, loss, visits, only_violators)[0]
             scores += offsets
             totals = rivals + np.exp(np.minimum(scores, 600))
@@ -146,7 +148,7 @@ class Descent:
         return progress, float(costs @ (np.log(totals) - true_scores))
 
     def _sweep_class(
-        self, k: int, loss: LogLoss, visits: Array, only_violators: bool
+        self, k: int, loss: Loss, visits: Array, only_violators: bool
     ) -> tuple[float, float]:
         own, scores = self.classes[k], self.scores[k, :, None]
         two = TwoClasses(loss, scores, *loss.evaluate(scores))

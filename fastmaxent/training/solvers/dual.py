@@ -32,4 +32,5 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Uncheck
         yield (step := check())
         objective, work = step.point.objective, 0
         optimism = max(1, (objective - max(step.bound, 0)) / ascent.expected_gap)
+        ascent.schedule.wake()
         del step

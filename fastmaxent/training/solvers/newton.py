@@ -37,7 +37,9 @@ def working_set_size(n_held: int) -> int:
 
 
 def is_tall(problem: Problem) -> bool:
-    return problem.matrix.n_rows > SAMPLED_ROWS * (problem.matrix.n_columns + 1) * problem.width
+    """Whether it pays to start on a sample."""
+    fewest = SAMPLED_ROWS * (problem.matrix.n_columns + 1) * problem.width
+    return problem.matrix.n_rows > fewest and problem.loss.strata is not None
 
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
@@ -51,18 +53,19 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
 
 def _fit_sample(problem: Problem, start: Point, goal: Goal) -> Point:
     """On tall data, a sample of the rows takes the first, rough steps as well as all of them."""
-    loss, matrix = problem.loss, problem.matrix
-    counts = np.bincount(loss.labels)
+    strata, matrix = problem.loss.strata, problem.matrix
+    assert strata is not None
+    counts = np.bincount(strata) + 1e-9
     shares = np.minimum(SAMPLE * matrix.n_rows / len(counts) / counts, 1)  # rare classes go whole
     draws = np.random.default_rng(goal.random.getrandbits(64)).random(matrix.n_rows)
-    rows = np.flatnonzero(draws < shares[loss.labels])
-    labels = loss.labels[rows]
-    costs = loss.costs[rows] * (SAMPLE / shares[labels])
+    rows = np.flatnonzero(draws < shares[strata])
+    loss = problem.loss.take(rows)
     sample = replace(
         problem,
         matrix=matrix.take(rows),
-        loss=replace(loss, labels=labels, costs=costs),
+        loss=replace(loss, costs=loss.costs * (SAMPLE / shares[strata[rows]])),
         squared_lengths=problem.squared_lengths[rows],
+        offsets=None if problem.offsets is None else problem.offsets[rows],
     )
     point = sample.point(start.weights, start.intercept, start.scores[rows])
     for step in islice(solve(sample, point, goal._replace(tol=0)), 8):
@@ -89,7 +92,7 @@ def _direction_in_working_set(problem: Problem, point: Point, gradient: Floats) 
 def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
     assert isinstance(point.weights, np.ndarray)
     require_memory(32 * gradient.size**2, f"A Hessian of {gradient.size:,} weights")
-    hessian, width = _hessian(problem, point.residuals), problem.width
+    hessian, width = problem.loss.hessian(problem.matrix, point.residuals), problem.width
     n_weights = point.weights.size
     size = n_weights + width * problem.fit_intercept
     step = np.zeros(gradient.size)
@@ -108,25 +111,6 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
             _forbid_common_shifts(hessian, width)
         step[:size] = cholesky.solve(hessian[:size, :size], -gradient.ravel()[:size])
     return step.reshape(-1, width)
-
-
-def _hessian(problem: Problem, residuals: Floats) -> Floats:
-    """Each pair of classes pulls its two scores together with stiffness p_k * p_l."""
-    matrix, loss, width = problem.matrix, problem.loss, problem.width
-    if width == 1:
-        return np.ascontiguousarray(products.grams(matrix, loss.curvatures(residuals))[:, :, 0])
-    size = matrix.n_columns + 1
-    hessian = np.zeros((size, width, size, width))
-    probabilities = loss.probabilities(residuals)
-    for k in range(1, width):
-        grams = products.grams(
-            matrix, probabilities[:, :k] * (loss.costs * probabilities[:, k])[:, None]
-        )
-        hessian[:, k, :, :k] = -grams
-        hessian[:, :k, :, k] = -grams.transpose(0, 2, 1)
-    for k in range(width):
-        hessian[:, k, :, k] = -hessian[:, k].sum(axis=2)
-    return hessian.reshape(size * width, -1)
 
 
 def _forbid_common_shifts(hessian: Floats, width: int) -> None:

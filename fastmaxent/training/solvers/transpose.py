@@ -16,7 +16,7 @@ class Transposed(NamedTuple):
 
 
 def transposed(problem: Problem, needed: Integers) -> Transposed:
-    """Residuals are under one, so a column with sum(costs * |x|) <= l1 keeps a weight of zero.
+    """Where residuals are under one, a column with sum(costs * |x|) <= l1 keeps a weight of zero.
 
     Most n-grams and rare categories are such. They are left out, unless `needed`. Under L1 alone,
     so are all but the largest of a row's single-entry columns, which does their work for less.
@@ -24,7 +24,7 @@ def transposed(problem: Problem, needed: Integers) -> Transposed:
     source = problem.matrix
     split = source.split(scratch=source.n_columns)
     tallies = np.full((split.n_workers, source.n_columns, 2), 0, np.int32)
-    scale = 1 / max(problem.penalty.l1, 1e-300)
+    scale = min(problem.loss.largest_residual / max(problem.penalty.l1, 1e-300), 1e300)
     split.run(
         lambda worker, start, stop: kernels.transpose.tally(
             source, problem.loss.costs, scale, tallies[worker], start, stop

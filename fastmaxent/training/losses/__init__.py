@@ -1,0 +1,1 @@
+"""The losses. Each sees only scores, and knows the kernel that steps along its dual."""
