@@ -82,18 +82,19 @@ class _Text:
     """Blocks of whole lines, which are read first as words and then as what is left of them."""
 
     def __init__(self, blocks: Iterator[tuple[int, bytearray, int]]) -> None:
-        self.blocks, self.start = blocks, 0
+        self.blocks = blocks
 
     def words(self) -> Iterator[tuple[int, bytes]]:
-        for self.line, self.buffer, self.stop in self.blocks:  # noqa: B020
-            line, self.start = self.line, 0
-            while word := WORD.search(self.buffer, self.start, self.stop):
-                line += self.buffer.count(b"\n", self.start, word.start())
-                self.start = word.end()
+        for first_line, buffer, stop in self.blocks:
+            line, start = first_line, 0
+            while word := WORD.search(buffer, start, stop):
+                line += buffer.count(b"\n", start, word.start())
+                start = word.end()
+                self.unread = first_line, buffer, start, stop
                 yield line, bytes(word[0])
 
     def rest(self) -> Iterator[tuple[int, bytearray, int, int]]:
-        yield self.line, self.buffer, self.start, self.stop
+        yield self.unread
         for line, buffer, stop in self.blocks:
             yield line, buffer, 0, stop
 
@@ -132,23 +133,20 @@ class _Weights:
         """Returns how far the text holds weights that are still due."""
         split = Split(stop - start, stop - start, n_threads)
         split.bounds = bounds = [start + bound for bound in split.bounds]
-        counts = list(map(partial(kernels.weight_text.count, text), bounds, bounds[1:]))
-        firsts = accumulate(counts, initial=self.n_read)
-        words = dict(zip(bounds, zip(firsts, counts, strict=False), strict=False))
+        counts = map(partial(kernels.weight_text.count, text), bounds, bounds[1:])
+        numbers = dict(zip(bounds, accumulate(counts, initial=self.n_read), strict=True))
 
         def parse(start: int, stop: int) -> Any:
-            first, count = words[start]
-            out = (
-                [np.empty(count), np.empty(count, np.int64)] if self.dense is None else [self.dense]
-            )
-            return out, *kernels.weight_text.parse(text, start, stop, first, self.size, *out)
+            first, size = numbers[start], numbers[stop] - numbers[start]
+            is_sparse = self.dense is None
+            out = (np.empty(size), np.empty(size, np.int64)) if is_sparse else (self.dense, None)
+            return *out, *kernels.weight_text.parse(text, start, stop, first, self.size, *out)
 
-        for end, (out, self.n_read, n_kept, reached) in zip(
-            bounds[1:], split.map(parse), strict=True
-        ):
-            if self.dense is None:
-                self.values.extend(out[0][:n_kept])
-                self.places.extend(out[1][:n_kept])
+        for end, result in zip(bounds[1:], split.map(parse), strict=True):
+            values, places, self.n_read, n_kept, reached = result
+            if places is not None:
+                self.values.extend(values[:n_kept])
+                self.places.extend(places[:n_kept])
             if reached < end:
                 return int(reached)
         return stop

@@ -46,7 +46,7 @@ def count(const uint8_t[::1] text, Py_ssize_t start, Py_ssize_t stop):
 
 def parse(
     const uint8_t[::1] text, Py_ssize_t start, Py_ssize_t stop, int64_t first, int64_t limit,
-    values, places=None,
+    values, places,
 ):
     """Read a range's words, numbered from `first`, up to `limit` or one that is no finite number.
 

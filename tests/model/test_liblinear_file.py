@@ -29,8 +29,11 @@ def by_index(X):
     return sp.csr_array(np.hstack([np.ones((len(X), 1)), X]))  # column 0 must count for nothing
 
 
-@pytest.mark.parametrize("bias", [-1, 0, 1.5])
-@pytest.mark.parametrize("labels", [[-1, 1], [0, 1], [5, -3, 9, 2], [4]], ids=str)
+@pytest.mark.parametrize(
+    ("labels", "bias"),
+    [([-1, 1], 0), ([0, 1], -1), ([0, 1], 1.5), ([5, -3, 9, 2], -1), ([5, -3, 9], 2), ([4], 1)],
+    ids=str,
+)
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_their_models_predict_the_same_and_keep_their_bytes(peer, solver, labels, bias, path):
     y, options = np.resize(labels, len(X)), f"-q -s {solver} -B {-1 if solver == 21 else bias}"

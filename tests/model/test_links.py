@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,3 +174,20 @@ def test_refusals(call, message):
 def test_two_classes_have_one_name_for_one_link():
     names = [linked(link, 2, 1).link for link in ("", "softmax", "ovr", "ovo", "ovo-margin")]
     assert names == ["logistic"] * 4 + ["margin"]
+
+
+@pytest.mark.parametrize(
+    ("link", "expected"),
+    [
+        ("ovr", ["a", "b"]),
+        ("margin", ["a", "b"]),
+        ("ovo", ["b", "b"]),  # the second row ties, with sums of -2.5, 3 and -0.5
+        ("ovo-margin", ["b", "b"]),
+        ("multilabel", [[1, 0, 1], [1, 1, 0]]),  # thresholds of 0.5, 0.5 and 0.1
+        ("identity", [-1.5, 2.5]),
+    ],
+)
+def test_version_1_files_still_load(link, expected):
+    model = fm.load(Path(__file__).with_name("files") / f"v1-{link}.fmx")
+    rows = [[1, 0], [0, 2]]  # scores of (1, -1.5, -0.5) and (0, 2.5, -3)
+    assert (model.link, model.predict(rows).tolist()) == (link, expected)
