@@ -32,7 +32,10 @@ def run(arguments: Namespace) -> None:
             for batch in batches:
                 for rows, chosen, probabilities in scorer.answers(batch, arguments.proba):
                     columns = [spreadsheet.cells(column[rows]) for column in batch.kept]
-                    columns.append(labels.take(chosen).tolist())
+                    if model.link == "identity":
+                        columns.append(number_lines(chosen, ",", n_threads).splitlines())
+                    else:
+                        columns.append(labels.take(chosen).tolist())
                     if probabilities is not None:
                         columns.append(number_lines(probabilities, ",", n_threads).splitlines())
                     file.writelines([header, spreadsheet.lines(columns)])

@@ -14,7 +14,7 @@ from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, field_table
 from fastmaxent.cli.terminal import reading_progress, say
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.table import Table
-from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.core.types import Array, Floats
 from fastmaxent.io.batch import Batch
 from fastmaxent.io.files import quoted
 from fastmaxent.model.model import Model
@@ -31,7 +31,7 @@ INPUTS = {
 
 class Answers(NamedTuple):
     rows: slice  # of their batch
-    chosen: Integers  # places among the classes
+    chosen: Array  # places among the classes, or a regression's numbers
     probabilities: Floats | None
 
 
@@ -44,6 +44,8 @@ class Scorer:
         self.paths = arguments.data
         request = replace(request_of(arguments, self.remembered), **wanted)
         self.request = request = self._suited(request, arguments)
+        if request.labelled and model.link == "identity":
+            raise ValueError("the model is a regression, which has no classes to evaluate")
         if request.labelled and request.target in (request.columns or ()):
             raise ValueError(f"{request.target!r} is a feature; name the labels with --target")
 
@@ -66,7 +68,7 @@ class Scorer:
                         say(f"warning: {file.name}: no object has {names}, which count as missing")
 
     def answers(self, batch: Batch, probabilities: bool) -> Iterator[Answers]:
-        step, n_jobs = PIECE_SCORES // len(self.model.classes) + 1, self.request.n_threads
+        step, n_jobs = PIECE_SCORES // len(self.model.intercept) + 1, self.request.n_threads
         for start in range(0, len(batch), step):
             rows = slice(start, min(start + step, len(batch)))
             X = _sliced(batch.X, rows)
