@@ -11,23 +11,18 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from fastmaxent.core import kernels
 from fastmaxent.core.atomic import Path
 from fastmaxent.core.columns import ColumnMap
-from fastmaxent.core.csr import is_sparse
-from fastmaxent.core.machine import require_memory, thread_count
-from fastmaxent.core.matrix import Matrix
+from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Array, Floats
-from fastmaxent.core.weights import SparseWeights, Weights
+from fastmaxent.core.weights import Weights
 from fastmaxent.model import container, decisions, inputs, layout, links, sections
 from fastmaxent.model.explanation import Explanation, terms
 from fastmaxent.model.lazy import Deferred, lazy
+from fastmaxent.model.scoring import Scoring
 
 if TYPE_CHECKING:
     from fastmaxent.features.protocol import FeatureMap
-
-SMALL = 2**17  # weights that fit in the cache as a plain array, which is then the fastest form
-TILED_ROWS = 8  # the fewest dense rows that repay scoring in tiles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +107,7 @@ class Model:
         """
         meaning = links.LINKS[self.link].scores
         size = len(self.classes if meaning == "pairs" else self.intercept)
-        (scores,) = self._batch(X, n_jobs, size, "scores")
+        (scores,) = self._scoring.batch(X, n_jobs, size, "scores")
         return scores[:, 0] if size == 1 and meaning != "labels" else scores
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
@@ -124,30 +119,32 @@ class Model:
         if meaning == "number":
             return self.scores(X, n_jobs)
         if meaning == "labels":
-            return self._batch(X, n_jobs, len(self.classes), "decisions")[0]
-        return self.classes.take(self._batch(X, n_jobs, 1, "decisions")[0][:, 0])
+            return self._scoring.batch(X, n_jobs, len(self.classes), "decisions")[0]
+        return self.classes.take(self._scoring.batch(X, n_jobs, 1, "decisions")[0][:, 0])
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Probabilities, of shape (n_rows, n_classes)."""
         links.require_probabilities(self.link, "predict_proba")
-        return self._batch(X, n_jobs, len(self.classes), "probabilities")[0]
+        return self._scoring.batch(X, n_jobs, len(self.classes), "probabilities")[0]
 
     def predict_log_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
         links.require_probabilities(self.link, "predict_log_proba")
-        return self._batch(X, n_jobs, len(self.classes), "probabilities", logarithms=True)[0]
+        return self._scoring.batch(X, n_jobs, len(self.classes), "probabilities", logarithms=True)[
+            0
+        ]
 
     def top_k(self, X: Any, k: int, n_jobs: int | None = None) -> tuple[Array, Floats]:
         """The `k` most probable classes of each row, best first, and their probabilities."""
         links.require_probabilities(self.link, "top_k")
         size = min(_count(k, "k", least=1), len(self.classes))
-        ranks, probabilities = self._batch(X, n_jobs, size, "ranks", "probabilities")
+        ranks, probabilities = self._scoring.batch(X, n_jobs, size, "ranks", "probabilities")
         return self.classes.take(ranks), probabilities
 
     @lazy
     def predict_one(self) -> Callable[[Any], Any]:
         """`predict_one(x)` is one row's class, list of labels or number, in plain Python."""
-        return self._scorer.predict_one
+        return self._scoring.scorer.predict_one
 
     @lazy
     def predict_proba_one(self) -> Callable[[Any], Floats]:
@@ -155,7 +152,7 @@ class Model:
         if not self.has_probabilities:
             link = self.link
             return lambda x: cast(Floats, links.require_probabilities(link, "predict_proba_one"))
-        return self._scorer.predict_proba_one
+        return self._scoring.scorer.predict_proba_one
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Each feature's contribution to one row's score for `label`.
@@ -164,12 +161,12 @@ class Model:
         A model that compares pairs takes `(label, rival)`.
         """
         x = list(x) if isinstance(x, Iterator) else x  # it is read more than once
-        row = self._row_helper.converted(x if self.features is None else self.features.row(x))
+        row = self._scoring.helper.converted(x if self.features is None else self.features.row(x))
         predicted = self.predict_one(row if self.features is None else x)
         if label is None and links.LINKS[self.link].scores == "classes" and len(self.classes) > 2:
             label = predicted
         label, k, sign = links.side(self.link, self.classes, label)
-        columns, values, weights = terms(self._scorer, row, len(self.intercept))
+        columns, values, weights = terms(self._scoring.scorer, row, len(self.intercept))
         parts, intercept = sign * weights[:, k] * values, sign * float(self.intercept[k])
         order = np.argsort(-np.abs(parts), kind="stable")
         score, features = intercept + float(parts.sum()), self._named(columns[order], x)
@@ -251,74 +248,9 @@ class Model:
         self.verify()
         liblinear_file.write(path, liblinear_model.from_model(self, bool(zero_based)))
 
-    def _batch(
-        self, X: Any, n_jobs: int | None, size: int, *outputs: str, logarithms: bool = False
-    ) -> list[Array]:
-        """The scorer's `outputs`, each of shape (n_rows, size)."""
-        if self.features is not None and not is_sparse(X):
-            X = self.features.rows(X, thread_count(n_jobs))
-        matrix = inputs.matrix_of(X, thread_count(n_jobs))
-        inputs.check_columns(matrix, self.n_features)
-        inputs.check_names(getattr(X, "columns", ()), lambda: self.feature_names)
-        shape = matrix.n_rows, size
-        require_memory(
-            8 * len(outputs) * shape[0] * size, f"Scoring {shape[0]:,} rows x {size:,} classes"
-        )
-        arrays = {
-            name: np.empty(shape, np.int64 if name in ("decisions", "ranks") else np.float64)
-            for name in outputs
-        }
-        panels = self._panels if self._repays_panels(matrix) else None
-        # Looking weights up costs more than a plain array does, if the batch dwarfs that array.
-        is_large = matrix.n_entries >= 4 * self.n_features * len(self.intercept)
-        scorer = self._plain_scorer if is_large and not matrix.is_dense else self._scorer
-        task = partial(scorer.score, matrix, panels=panels, logarithms=logarithms, **arrays)
-        if not all(matrix.split(len(self.intercept)).map(task)):
-            raise inputs.batch_fault(X)
-        return list(arrays.values())
-
-    def _repays_panels(self, matrix: Matrix) -> bool:
-        """They are a dense copy of the weights, which must not dwarf both X and the model."""
-        width = len(self.intercept)
-        room = max(SMALL, matrix.n_entries, 2 * layout.stored(self.weights).size)
-        return (
-            matrix.is_dense and matrix.n_rows >= TILED_ROWS and 1 < width <= room / self.n_features
-        )
-
     @lazy
-    def _panels(self) -> Floats:
-        return layout.panels(layout.expanded(self.weights, self.column_map))
-
-    @lazy
-    def _row_helper(self) -> inputs.RowHelper:
-        return inputs.RowHelper(self.n_features, Deferred.getter(self, "feature_names"))
-
-    @lazy
-    def _scorer(self) -> Any:
-        if self.n_features * len(self.intercept) <= SMALL:
-            return self._plain_scorer
-        return self._scorer_of(self.weights, self.column_map)
-
-    @lazy
-    def _plain_scorer(self) -> Any:
-        return self._scorer_of(layout.expanded(self.weights, self.column_map), None)
-
-    def _scorer_of(self, weights: Weights, column_map: ColumnMap | None) -> Any:
-        sparse = weights if isinstance(weights, SparseWeights) else None
-        return kernels.scorer.Scorer(
-            labels=decisions.label_tuple(self.classes),
-            n_features=self.n_features,
-            intercept=self.intercept,
-            weights=np.ascontiguousarray(layout.stored(weights)),
-            bounds=sparse and sparse.bounds,
-            classes=sparse and sparse.classes,
-            column_map=column_map,
-            link=self.link,
-            thresholds=None if self.threshold is None else np.array(self.threshold, np.float64),
-            costs=None if self.costs is None else np.ascontiguousarray(self.costs.T),
-            row_of=self.features and self.features.row_function(),
-            helper=self._row_helper,
-        )
+    def _scoring(self) -> Scoring:
+        return Scoring(self)
 
     def _named(self, columns: Array, x: Any = None) -> Array:
         if self.features is not None:

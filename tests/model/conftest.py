@@ -4,8 +4,8 @@ import pytest
 @pytest.fixture
 def as_stored(monkeypatch):
     """Score small models as large ones are scored: in their own layout, with no dense copy."""
-    monkeypatch.setattr("fastmaxent.model.model.SMALL", 0)
-    monkeypatch.setattr("fastmaxent.model.model.TILED_ROWS", 10**9)
+    monkeypatch.setattr("fastmaxent.model.scoring.SMALL", 0)
+    monkeypatch.setattr("fastmaxent.model.scoring.TILED_ROWS", 10**9)
 
 
 @pytest.fixture
