@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmaxent.analysis.calibration import Calibration
+from fastmaxent.analysis.ranking import Ranking, Threshold
 from fastmaxent.core.display import aligned
 from fastmaxent.core.types import Array
 
@@ -28,22 +30,49 @@ class Report:
     Attributes
     ----------
     n_rows, accuracy
-    log_loss, roc_auc : over the rows whose label the model knows; None where undefined.
+    log_loss, brier_score, calibration : None without probabilities.
+    rankings : the Ranking of `classes[1]`, or of each class that some rows have and some lack.
+    roc_auc, average_precision : their means; None if there is none.
+    best_threshold : the Threshold for the given costs or precision, or None.
     per_class : the Scores of each label: the model's classes, and then the `unseen`.
     micro, macro : their averages, over the labels that occur or are predicted.
-    confusion : `confusion[true, predicted]`, in the order of `labels`.
-    unseen : the labels that are not among the model's classes. Their rows count as errors.
+    confusion : `confusion[true, predicted]`, in the order of `labels`. With several labels a
+        row, `confusion[label, true, predicted]`, and `accuracy` asks for all of a row's labels.
+    unseen : the labels that are not among the model's classes. They count as errors, and are left
+        out of the figures for probabilities and rankings.
     """
 
     n_rows: int
     accuracy: float
-    log_loss: float | None
-    roc_auc: float | None
     per_class: dict[Any, Scores]
     micro: Scores
     macro: Scores
     confusion: Array
     unseen: list[Any]
+    rankings: dict[Any, Ranking]
+    log_loss: float | None = None
+    brier_score: float | None = None
+    calibration: Calibration | None = None
+    best_threshold: Threshold | None = None
+
+    @property
+    def roc_auc(self) -> float | None:
+        return _mean([ranking.roc_auc for ranking in self.rankings.values()])
+
+    @property
+    def average_precision(self) -> float | None:
+        return _mean([ranking.average_precision for ranking in self.rankings.values()])
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.confusion.ndim == 3
+
+    @property
+    def used(self) -> Array:
+        """The places of the labels that occur or are predicted."""
+        if self.is_multilabel:
+            return np.flatnonzero(self.confusion.reshape(-1, 4)[:, 1:].any(axis=1))
+        return np.flatnonzero(self.confusion.any(axis=0) | self.confusion.any(axis=1))
 
     @property
     def labels(self) -> list[Any]:
@@ -51,11 +80,19 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, in types that JSON holds."""
+        calibration = self.calibration and {
+            "error": self.calibration.error,
+            "bins": [part._asdict() for part in self.calibration.bins],
+        }
         return {
             "n_rows": self.n_rows,
             "accuracy": self.accuracy,
             "log_loss": self.log_loss,
             "roc_auc": self.roc_auc,
+            "average_precision": self.average_precision,
+            "brier_score": self.brier_score,
+            "calibration": calibration,
+            "best_threshold": self.best_threshold and self.best_threshold._asdict(),
             "micro": self.micro._asdict(),
             "macro": self.macro._asdict(),
             "per_class": [
@@ -68,13 +105,21 @@ class Report:
         }
 
     def __repr__(self) -> str:
-        used = np.flatnonzero(self.confusion.any(axis=0) | self.confusion.any(axis=1))
-        errors = self._matrix(used) if len(used) <= WIDEST_MATRIX else self._commonest_errors()
-        parts = self._summary(), self._scores(used), errors, self._unseen_note()
+        used, errors = self.used, ""
+        if not self.is_multilabel:
+            errors = self._matrix(used) if len(used) <= WIDEST_MATRIX else self._commonest_errors()
+        parts = self._summary(), self._scores(used), errors, self._threshold(), self._unseen_note()
         return "\n\n".join(filter(None, parts))
 
     def _summary(self) -> str:
-        figures = {"accuracy": self.accuracy, "log loss": self.log_loss, "ROC-AUC": self.roc_auc}
+        figures = {
+            "exact matches" if self.is_multilabel else "accuracy": self.accuracy,
+            "ROC-AUC": self.roc_auc,
+            "average precision": self.average_precision,
+        }
+        if self.calibration is not None:
+            figures["log loss"], figures["Brier score"] = self.log_loss, self.brier_score
+            figures["calibration error"] = self.calibration.error
         rows = [(name, "undefined" if x is None else f"{x:.4f}") for name, x in figures.items()]
         return aligned([("rows", f"{self.n_rows:,}"), *rows])
 
@@ -86,7 +131,8 @@ class Report:
             (name, *(f"{share:.4f}" for share in scores[:3]), _amount(scores.support))
             for name, scores in entries
         ]
-        return aligned([("class", "precision", "recall", "F1", "support"), *rows])
+        kind = "label" if self.is_multilabel else "class"
+        return aligned([(kind, "precision", "recall", "F1", "support"), *rows])
 
     def _matrix(self, used: Array) -> str:
         labels = self.labels
@@ -100,19 +146,30 @@ class Report:
         rows = [(labels[t], labels[p], _amount(self.confusion[t, p])) for t, p in cells[commonest]]
         return aligned([("true", "predicted", "commonest errors"), *rows], left=2) if rows else ""
 
+    def _threshold(self) -> str:
+        if (best := self.best_threshold) is None:
+            return ""
+        head = f"best threshold for {self.labels[1]}", "precision", "recall", "mean cost"
+        # It is printed whole, to be copied: rounding could move rows across it.
+        return aligned([head, (best.threshold, *(f"{figure:.4f}" for figure in best[1:]))])
+
     def _unseen_note(self) -> str:
         if not self.unseen:
             return ""
         more = f" and {len(self.unseen) - 5:,} more" if len(self.unseen) > 5 else ""
         return (
             f"The model never saw {', '.join(map(repr, self.unseen[:5]))}{more}. Those rows count "
-            "as errors, and are left out of log loss and ROC-AUC."
+            "as errors, and only decisions are measured for those labels."
         )
 
 
 def plain_label(label: Any) -> Any:
     """A label that JSON can hold."""
     return label if isinstance(label, str | int | float) else str(label)
+
+
+def _mean(figures: list[float]) -> float | None:
+    return sum(figures) / len(figures) if figures else None
 
 
 def _amount(weight: float) -> str:

@@ -1,49 +1,117 @@
 """`fastmaxent evaluate`: the report of `fm.evaluate`, for files."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
+from dataclasses import replace
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fastmaxent.analysis.goals import Goal, require_classes
+from fastmaxent.analysis.label_sets import mask_of
+from fastmaxent.analysis.report import Report
 from fastmaxent.cli.arguments import add_model_arguments, model_of
 from fastmaxent.cli.labels import Matcher
+from fastmaxent.cli.outputs import check_output
 from fastmaxent.cli.scoring import Scorer
 from fastmaxent.cli.terminal import show
+from fastmaxent.core.atomic import replacing
 from fastmaxent.core.machine import require_memory
+from fastmaxent.core.types import Integers
+from fastmaxent.io.batch import Batch, objects
+from fastmaxent.model.model import Model
+
+PICTURES = ".png", ".svg", ".pdf"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser, weighted=True)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    meaning = f"also draw it, as {', '.join(PICTURES)}"
+    parser.add_argument("--plot", type=_picture, metavar="FILE", help=meaning)
+    add = parser.add_mutually_exclusive_group().add_argument
+    meaning = "of missing that class (default: 1); finds the threshold of least cost"
+    add("--cost", type=_cost, action="append", metavar="LABEL=COST", help=meaning)
+    meaning = "finds the threshold of most recall with at least this precision"
+    add("--precision", type=float, metavar="P", help=meaning)
 
 
 def run(arguments: Namespace) -> None:
-    model = model_of(arguments)
-    scorer, matcher = Scorer(model, arguments), Matcher(model.classes)
-    truth, chosen, n_rows = [], [], 0
+    require_classes(model := model_of(arguments))
+    if arguments.plot:  # what can fail does so before the long work
+        check_output(arguments.plot, [arguments.model, *arguments.data])
+        plot = import_module("fastmaxent.plot.report")
+    report = _report(model, arguments)
+    if arguments.plot:
+        with replacing(arguments.plot) as file:
+            plot.save_page(report, file, Path(arguments.plot).suffix[1:].lower())
+    show(json.dumps(report.to_dict()) if arguments.json else str(report))
+
+
+def _report(model: Model, arguments: Namespace) -> Report:
+    is_multilabel, matcher = model.link == "multilabel", Matcher(model.classes)
+    costs = arguments.cost and {matcher.labels[matcher.place(k)]: c for k, c in arguments.cost}
+    goal = Goal.of(costs, arguments.precision, model.classes, model.link == "logistic")
+    scorer = Scorer(model, arguments, multilabel=is_multilabel)
+    places, owners, chosen, scores, n_rows = [], [], [], [], 0
     weights: list[Any] = []
-    probabilities: list[Any] = []
     with closing(scorer.batches()) as batches:
         for batch in batches:
             n_rows += len(batch)
-            require_memory(16 * n_rows * len(model.classes), f"Evaluating {n_rows:,} rows")
-            truth.append(matcher.places(batch))
+            require_memory(32 * n_rows * len(model.classes), f"Evaluating {n_rows:,} rows")
             weights.append(batch.weights)
-            for answers in scorer.answers(batch, probabilities=True):
+            for answers in scorer.answers(batch, model.has_probabilities):
                 chosen.append(answers.chosen)
-                probabilities.append(answers.probabilities)
+                if answers.probabilities is not None:
+                    scores.append(answers.probabilities)
+            if not model.has_probabilities:
+                scores.append(model.scores(batch.X, scorer.request.n_threads))
+            if is_multilabel:
+                first = n_rows - len(batch)
+                batch, rows = _each_label(batch)
+                owners.append(first + rows)
+            places.append(matcher.places(batch).astype(np.intp))
     if not n_rows:
         raise ValueError(f"{', '.join(arguments.data)}: there are no rows to evaluate")
 
     from fastmaxent.analysis.evaluation import measured  # slow, so faults in the data come first
 
-    report = measured(
+    truth = np.concatenate(places)
+    if is_multilabel:
+        truth = mask_of(np.concatenate(owners), truth, (n_rows, len(matcher.labels)))
+    return measured(
         matcher.labels,
-        np.concatenate(truth),
+        truth,
         np.concatenate(chosen),
-        np.concatenate(probabilities),
+        np.concatenate(scores),
+        model.has_probabilities,
         None if arguments.weight is None else np.concatenate(weights),
+        goal,
     )
-    show(json.dumps(report.to_dict()) if arguments.json else str(report))
+
+
+def _each_label(batch: Batch) -> tuple[Batch, Integers]:
+    """The rows' labels one after another, and the row of each."""
+    assert batch.labels is not None
+    sets = [labels if isinstance(labels, list) else [labels] for labels in batch.labels]
+    rows = np.arange(len(sets)).repeat(list(map(len, sets)))
+    labels = objects(list(chain.from_iterable(sets)))
+    return replace(batch, labels=labels, error=lambda at, why: batch.error(rows[at], why)), rows
+
+
+def _picture(path: str) -> str:
+    if Path(path).suffix.lower() not in PICTURES:
+        raise ArgumentTypeError(f"{path!r} ends in none of {', '.join(PICTURES)}")
+    return path
+
+
+def _cost(text: str) -> tuple[str, float]:
+    try:
+        label, cost = text.rsplit("=", 1)
+        return label.strip(), float(cost)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not LABEL=COST") from None
