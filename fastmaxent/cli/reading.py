@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Request:
     weight: str | None
     zero_based: bool
     labelled: bool = True
+    multilabel: bool = False  # a row's labels may be a list
     training: bool = False
     whole: bool = False  # a file is one batch, where memory need not be bounded
     n_features: int | None = None  # of svmlight rows
@@ -60,6 +61,8 @@ class DataFile:
         self.on_read = on_read
         self.is_guess = False  # whether nothing in the file showed its format
         self.format = request.format or formats.by_extension(path) or self._found(path)
+        if request.multilabel and self.format not in ("svmlight", "jsonl"):
+            raise self.error(f"{self.format} data has one label a row; give svmlight or jsonl")
         if self.format in ("svmlight", "fasttext"):
             for name in (*request.keep, *filter(None, [request.weight])):
                 raise self.error(f"{self.format} data has no columns, such as {quoted(name)}")
@@ -103,6 +106,7 @@ class DataFile:
             drops_columns=request.n_features is not None,
             zero_based=request.zero_based,
             labelled=request.labelled,
+            multilabel=request.multilabel,
         )
         if request.training and not request.whole:
             yield from svmlight_batches(self.source, settings, request.n_threads, self.on_read)
@@ -114,7 +118,11 @@ class DataFile:
             n_threads=request.n_threads,
             on_read=self.on_read,
         ):
-            yield Batch(chunk.rows, at_lines(self.name, chunk.lines), chunk.labels)
+            labels: Any = chunk.labels
+            if chunk.label_bounds is not None:
+                every, bounds = labels.tolist(), pairwise(chunk.label_bounds.tolist())
+                labels = objects([every[start:stop] for start, stop in bounds])
+            yield Batch(chunk.rows, at_lines(self.name, chunk.lines), labels)
 
     def _fasttext(self) -> Iterator[Batch]:
         return fasttext_batches(self.source, self.request.labelled, self.on_read)

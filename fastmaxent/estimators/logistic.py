@@ -1,7 +1,7 @@
 """LogisticRegression, as a scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
@@ -9,6 +9,9 @@ from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.training.fit import fit
 from fastmaxent.training.options import Progress
 from fastmaxent.training.parameters import Parameters
+
+if TYPE_CHECKING:
+    from fastmaxent.analysis.summary import Summary
 
 
 class LogisticRegression(Certified):
@@ -119,6 +122,31 @@ class LogisticRegression(Certified):
             fit(X, flat(y), sample_weight, options, earlier, self._recipe(), offset), options
         )
         return self
+
+    def summary(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        robust: bool | None = None,
+        level: float = 0.95,
+        reference: Any = None,
+    ) -> "Summary":
+        """Coefficients by name and measures of fit; with `C=inf`, standard errors and tests too.
+
+        X, y, sample_weight, offset : those of the fit. A weight counts as that many rows.
+        robust : sandwich errors (HC0). By default, only with class weights, which need them.
+        level : the confidence of the intervals.
+        reference : the class that the others are set against. By default, `classes_[0]`.
+        """
+        from fastmaxent.analysis.logistic import summarise  # a plain fit need not wait for it
+
+        data = X, flat(y), sample_weight, offset
+        return summarise(
+            self._model, *data, self._options(), robust=robust, level=level, reference=reference
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
