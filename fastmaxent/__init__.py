@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastmaxent.analysis.evaluation import evaluate
     from fastmaxent.core.config import show_config
+    from fastmaxent.estimators.cv import LogisticRegressionCV
     from fastmaxent.estimators.features import NamedFeatures, TextFeatures
     from fastmaxent.estimators.logistic import LogisticRegression
     from fastmaxent.estimators.online import OnlineLogisticRegression
+    from fastmaxent.estimators.path import regularization_path
     from fastmaxent.estimators.svm import LinearSVM
     from fastmaxent.estimators.table_features import TableFeatures
     from fastmaxent.io.files import InputError
@@ -22,6 +24,7 @@ __all__ = [
     "InputError",
     "LinearSVM",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "Model",
     "ModelFileError",
     "NamedFeatures",
@@ -31,6 +34,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_svmlight",
+    "regularization_path",
     "show_config",
     "write_svmlight",
 ]
@@ -40,6 +44,7 @@ _HOMES = {
     "InputError": "io.files",
     "LinearSVM": "estimators.svm",
     "LogisticRegression": "estimators.logistic",
+    "LogisticRegressionCV": "estimators.cv",
     "Model": "model.model",
     "ModelFileError": "model.container",
     "NamedFeatures": "estimators.features",
@@ -49,6 +54,7 @@ _HOMES = {
     "evaluate": "analysis.evaluation",
     "load": "model.model",
     "read_svmlight": "io.svmlight",
+    "regularization_path": "estimators.path",
     "show_config": "core.config",
     "write_svmlight": "io.svmlight_writer",
 }

@@ -41,16 +41,27 @@ class Matrix:
         starts, stops = self.starts[rows], self.stops[rows]
         return replace(self, starts=starts, stops=stops, n_entries=int((stops - starts).sum()))
 
-    def select(self, chosen: Integers) -> Matrix:
-        """A copy of some columns of a sparse matrix."""
-        places = np.full(self.n_columns, -1, np.int32)
-        places[chosen] = np.arange(len(chosen))
-        assert self.columns is not None
-        kept = np.flatnonzero((places >= 0)[self.columns])
-        starts, stops = kept.searchsorted(self.starts), kept.searchsorted(self.stops)
-        values = None if self.values is None else self.values[kept]
-        columns, n_entries = places[self.columns[kept]], int((stops - starts).sum())
-        return Matrix(starts, stops, columns, values, len(chosen), n_entries, self.n_threads)
+    def select(self, chosen: Integers, n_spare: int = 0) -> Matrix:
+        """A copy of some columns, and then `n_spare` empty ones."""
+        n_columns, bounds = len(chosen) + n_spare, np.zeros(self.n_rows + 1, np.int64)
+        values: Array | None
+        if self.columns is None:
+            assert self.values is not None
+            table = self.values.reshape(-1, self.n_columns)
+            table = table[np.ix_(self.starts // self.n_columns, chosen)]
+            values, columns = np.pad(table, ((0, 0), (0, n_spare))).ravel(), None
+            bounds[1:] = n_columns * np.arange(1, self.n_rows + 1)
+        else:
+            places = np.full(self.n_columns, -1, np.int32)
+            places[chosen] = np.arange(len(chosen))
+            columns = np.empty(self.n_entries, np.int32)  # the pages past the end stay untouched
+            values = None if self.values is None else np.empty(self.n_entries)
+            task = partial(kernels.selection.select, self, places, bounds, columns, values)
+            Split(self.n_rows, self.work(), 1).map(task)
+            columns = columns[: bounds[-1]]
+            values = None if values is None else values[: bounds[-1]]
+        arrays = bounds[:-1], bounds[1:], columns, values
+        return Matrix(*arrays, n_columns, int(bounds[-1]), self.n_threads)
 
     def canonical(self) -> Matrix:
         """A copy of a whole sparse matrix, with each row sorted and its repeats added up."""

@@ -1,0 +1,87 @@
+"""The values of C that a path visits: from where the penalty rules to where it hardly matters."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmaxent.core.types import Floats
+from fastmaxent.training import products
+from fastmaxent.training.preparation import Prepared
+from fastmaxent.training.screening import pulls_on
+
+RIDGE_STEP, LASSO_STEP, MOST_STEPS = 2, math.sqrt(2), 100
+LEAST_RANGE = 100
+# The l1 at which a small column has had its say, and the last, as shares of its length.
+# On wide data, a weak one only fits noise.
+TALL, WIDE = (0.03, 1e-3), (0.5, 0.02)
+SMALLEST = 1e-9  # of the median column's length: a shorter column does not stretch the grid
+
+
+class Span(NamedTuple):
+    """The part of a grid that one `l1_ratio` needs."""
+
+    l1_ratio: float
+    least: int  # so many Cs come before the small columns have had their say
+    most: int
+
+
+class Grid(NamedTuple):
+    Cs: Floats  # rising
+    spans: list[Span]
+
+
+def grid_for(prepared: Prepared, Cs: Any, l1_ratios: Sequence[float]) -> Grid:
+    """`Cs` is None, their number, or the values themselves."""
+    if Cs is not None and not (isinstance(Cs, Integral) and int(Cs) > 0):
+        given = _checked(Cs)
+        return Grid(given, [Span(ratio, len(given), len(given)) for ratio in l1_ratios])
+    with np.errstate(under="ignore"):
+        marks = np.clip(_landmarks(prepared, l1_ratios), 1e-250, 1e250)
+    first, last = marks[:, 0].min(), marks[:, 2].max()
+    step = LASSO_STEP if any(l1_ratios) else RIDGE_STEP
+    needed = math.ceil((math.log(last) - math.log(first)) / math.log(step)) + 1
+    values = np.geomspace(first, last, Cs or min(needed, MOST_STEPS))
+    counts = np.minimum(values.searchsorted(marks[:, 1:]) + 1, len(values)).tolist()
+    return Grid(values, [Span(ratio, *own) for ratio, own in zip(l1_ratios, counts, strict=True)])
+
+
+def _checked(Cs: Any) -> Floats:
+    values = np.asarray(Cs)
+    is_listed = values.ndim == 1 and len(values) and values.dtype.kind in "iuf"
+    if not (is_listed and ((values > 0) & (values < np.inf)).all()):
+        raise ValueError(
+            f"Cs must be None, a positive count, or a list of finite positive numbers, not {Cs!r}."
+        )
+    return np.unique(values.astype(np.float64))
+
+
+def _landmarks(prepared: Prepared, l1_ratios: Sequence[float]) -> list[tuple[float, float, float]]:
+    """For each ratio: the first C, that at which small columns have had their say, and the last.
+
+    Noise alone pulls on a column with about its length, and its curvature is about that squared.
+    """
+    problem, weight = prepared.problem, prepared.mean_weight
+    repeats = max(weight, 1)  # a row of weight two counts as two rows
+    n_rows = round(repeats * problem.matrix.n_rows)
+    squares = repeats * products.squares(problem.matrix, problem.loss.costs[:, None])[:, 0]
+    lengths = np.sort(np.sqrt(squares[squares > 0]))[::-1] if squares.any() else np.ones(1)
+    heard, spent = WIDE if len(lengths) > n_rows else TALL
+    small = max(lengths[:n_rows][-1], SMALLEST * np.median(lengths))
+    origin = problem.with_best_intercept(prepared.start(None), precision=1e-6)
+    pull = repeats * pulls_on(problem, origin.residuals).max()
+    pull = pull if pull > 1e-9 * small else small  # no weight ever enters
+
+    def C_for(l1: float, ratio: float) -> float:
+        """At which neither penalty holds back a column of that length."""
+        return max(ratio / l1, 1 / (ratio * l1 + (1 - ratio) * l1**2 + 1e-300))
+
+    marks = []
+    for ratio in l1_ratios:
+        first = ratio / pull if ratio else 1 / float(lengths @ lengths)
+        last = max(C_for(spent * small, ratio), LEAST_RANGE * first)
+        scale = repeats / weight
+        marks.append((first * scale, C_for(heard * small, ratio) * scale, last * scale))
+    return marks
