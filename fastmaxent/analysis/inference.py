@@ -56,7 +56,9 @@ def with_errors(estimates: Summary, curvature: Curvature) -> Summary:
     covariance[is_loose] = covariance[:, is_loose] = np.nan
     notes = _collinearity(estimates, collinear)
     if inverse.rank < design.rank:
-        notes.append(_separation(estimates, is_loose & (collinear.sum(axis=1) == 0)))
+        # Of a collinear set, only a column with no curvature at all is surely to blame.
+        is_alone = abs(basis) @ (curvature.hessian.diagonal() == 0) > 0
+        notes.append(_separation(estimates, is_loose & (is_alone | (collinear.sum(axis=1) == 0))))
     return replace(
         estimates,
         covariance=covariance,

@@ -97,7 +97,7 @@ def summarise(
         is_robust = has_class_weights if robust is None else robust
         amounts = counts * class_weights**2 if is_robust else None
         curvature = curvature_at(prepared, point, places, base, amounts, is_separated)
-    summary = inference.with_errors(summary, curvature)
+        summary = inference.with_errors(summary, curvature)
     return replace(summary, n_parameters=None) if has_class_weights else summary
 
 

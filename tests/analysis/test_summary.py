@@ -207,6 +207,12 @@ def test_separating_columns_are_named(n_rows, n_classes, is_hidden):
     assert_close(summary.standard_errors[:3], peer_of(X[~rare], y[~rare]).bse[:3])
 
 
+def test_a_separating_level_is_named_among_collinear_ones():
+    _, y = table(100, 3)
+    levels = np.where((y == 1) & (np.arange(100) < 9), 2, np.arange(100) % 2)
+    assert "separation by 'x2':" in separated_summary(np.eye(3)[levels], y).notes[1]
+
+
 def test_complete_separation_has_no_errors():
     X, _ = table(100, 3, density=1)
     summary = separated_summary(X, X[:, 0] > X[:, 1])
