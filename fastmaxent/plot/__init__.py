@@ -10,5 +10,12 @@ if find_spec("matplotlib") is None:
 
 from fastmaxent.plot.fits import convergence
 from fastmaxent.plot.models import decision_surface, top_features
+from fastmaxent.plot.paths import coefficient_path, cross_validation
 
-__all__ = ["convergence", "decision_surface", "top_features"]
+__all__ = [
+    "coefficient_path",
+    "convergence",
+    "cross_validation",
+    "decision_surface",
+    "top_features",
+]

@@ -1,6 +1,5 @@
 """Pictures of training."""
 
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,10 @@ def convergence(estimator: Any, *, ax: Axes | None = None) -> Axes:
     if not hasattr(estimator, "history_"):
         raise TypeError(f"Expected a fitted estimator with a history_, not {estimator!r}.")
     ax = axis(ax)
-    for solver, steps in groupby(estimator.history_, key=lambda step: step.solver):
-        numbers, gaps = np.transpose([(step.iteration, step.gap) for step in steps])
-        (line,) = ax.plot(numbers, np.maximum(gaps, ROUNDING), "o-", markersize=4, label=solver)
+    numbers, solvers, _, every_gap, _ = map(np.array, zip(*estimator.history_, strict=True))
+    for solver in dict.fromkeys(solvers):
+        gaps = np.where(solvers == solver, np.maximum(every_gap, ROUNDING), np.nan)
+        (line,) = ax.plot(numbers, gaps, "o-", markersize=4, label=solver)
         unknown = numbers[np.isinf(gaps)]
         top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": line.get_color()}
         ax.plot(unknown, np.full(len(unknown), 0.98), "^", scaley=False, **top)
