@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import statsmodels.api as sm
-from scipy.linalg import qr
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
+from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
 from benchmarks.data import data_parser, describe, load
@@ -22,10 +22,12 @@ def estimable(X: Any, y: Any, n_columns: int) -> np.ndarray:
     counts = (counts.toarray() if sp.issparse(counts) else counts).min(axis=0)
     chosen = np.argsort(-counts, kind="stable")[: min(n_columns, np.count_nonzero(counts >= 5))]
     X = np.asarray(X[:, chosen].toarray() if sp.issparse(X) else X[:, chosen], np.float64)
-    centred = (X - X.mean(axis=0)) / np.abs(X).max(axis=0)
-    triangle, order = qr(centred, mode="r", pivoting=True)
-    sizes = np.abs(triangle.diagonal())
-    return np.ascontiguousarray(X[:, np.sort(order[: len(sizes)][sizes > 1e-6 * sizes[0]])])
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        while True:
+            summary = fm.LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
+            if not len(loose := np.nonzero(np.isnan(summary.standard_errors[1:]))[0]):
+                return X
+            X = np.ascontiguousarray(np.delete(X, loose[-1], axis=1))
 
 
 def compare_summaries(X: np.ndarray, y: Any, repeats: int) -> None:
