@@ -9,27 +9,34 @@ from matplotlib.ticker import MaxNLocator
 from fastmaxent.plot.canvas import axis
 
 ROUNDING = 1e-16  # where a gap of zero is drawn
+UNMEASURED = "not measured without a callback"
 
 
 def convergence(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The gap after each step of a fit, with a colour for each solver, against `tol`.
+    """The proven gap after each step, by solver, and how far the objective was above its last.
 
-    A triangle at the top is a step with no bound yet. A fit with a `callback` bounds more of them.
+    To save time, a fit measures few of its steps. One with a `callback` measures them all.
     """
     if not hasattr(estimator, "history_"):
         raise TypeError(f"Expected a fitted estimator with a history_, not {estimator!r}.")
-    ax = axis(ax)
-    numbers, solvers, _, every_gap, _ = map(np.array, zip(*estimator.history_, strict=True))
+    ax, tol = axis(ax), max(estimator.tol, ROUNDING)
+    steps, solvers, objectives, gaps, _ = map(np.array, zip(*estimator.history_, strict=True))
+    gaps = np.maximum(gaps, ROUNDING)
     for solver in dict.fromkeys(solvers):
-        gaps = np.where(solvers == solver, np.maximum(every_gap, ROUNDING), np.nan)
-        (line,) = ax.plot(numbers, gaps, "o-", markersize=4, label=solver)
-        unknown = numbers[np.isinf(gaps)]
-        top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": line.get_color()}
-        ax.plot(unknown, np.full(len(unknown), 0.98), "^", scaley=False, **top)
-    ax.axhline(max(estimator.tol, ROUNDING), color="grey", linestyle="--", label="tol")
-    ax.set(xlabel="step", ylabel="gap to the optimum", yscale="log")
-    ax.set_xlim(0, len(estimator.history_) + 1)
-    ax.set_ylim(top=max(ax.get_ylim()[1], 1))
+        own = np.where(solvers == solver, gaps, np.nan)
+        ax.plot(steps, own, "o-", markersize=5, label=f"gap, {solver}")
+    # A step that was not measured repeats the objective before it.
+    is_repeat = objectives[1:] == objectives[:-1]
+    is_stale = np.append(is_repeat[:1].any(), is_repeat)
+    if (shown := ~is_stale & (objectives > objectives[-1] * (1 + ROUNDING))).any():
+        excess = objectives[shown] / objectives[-1] - 1
+        ax.plot(steps[shown], excess, ".:", color="black", label="objective, above its last")
+    if len(skipped := steps[is_stale & np.isinf(gaps)]):
+        top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "scaley": False}
+        ax.plot(skipped, [0.98] * len(skipped), "x", color="grey", label=UNMEASURED, **top)
+    ax.axhline(tol, color="grey", linestyle="--", label="tol")
+    ax.set(xlabel="step", ylabel="share of the objective", yscale="log", xlim=(0, len(steps) + 1))
+    ax.set_ylim(min(ax.get_ylim()[0], tol) / 3, max(ax.get_ylim()[1], 1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend()
+    ax.legend(loc="center left" if len(skipped) else "best")
     return ax
