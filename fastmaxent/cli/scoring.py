@@ -44,8 +44,6 @@ class Scorer:
         self.paths = arguments.data
         request = replace(request_of(arguments, self.remembered), **wanted)
         self.request = request = self._suited(request, arguments)
-        if request.labelled and model.link == "identity":
-            raise ValueError("the model is a regression, which has no classes to evaluate")
         if request.labelled and request.target in (request.columns or ()):
             raise ValueError(f"{request.target!r} is a feature; name the labels with --target")
 
