@@ -1,0 +1,65 @@
+"""States the problem that LIBLINEAR's flags define, in the engine's terms."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from fastmaxent.core.checks import Checked, checked_matrix
+from fastmaxent.core.machine import thread_count
+from fastmaxent.core.types import Floats
+from fastmaxent.liblinear.data import Table, with_width
+from fastmaxent.liblinear.flags import parameter
+from fastmaxent.liblinear.targets import Targets
+from fastmaxent.training.options import Options
+
+MOST_STEPS = 10_000
+
+
+class Statement:
+    """`x` comes with its `param.bias_column`."""
+
+    def __init__(self, y: Floats, x: Table, param: parameter) -> None:
+        if not len(y):
+            raise ValueError("There are no rows to train on.")
+        self.param, self.options, self.targets = param, _options(param), Targets(y, param)
+        self.n_features = x.shape[1] - (param.bias_column >= 0)
+        self.checked = _checked(x, param, self.options.n_threads)
+        if self.targets.labels is not None:
+            for label in sorted(param.weights.keys() - self.targets.labels.tolist()):
+                warn(f"class label {label} specified in weight is not found")
+
+
+def warn_of_gap(gap: float) -> None:
+    warn(f"the objective is proven only within {gap:.1e} of the optimum. Try a lower -c.")
+
+
+def warn(message: str) -> None:
+    print(f"WARNING: {message}", file=sys.stderr)
+
+
+def _options(param: parameter) -> Options:
+    return Options(
+        C=param.C,
+        alpha=None,
+        l1_ratio=param.solver.l1_ratio,
+        fit_intercept=not param.regularize_bias,
+        class_weight=None,
+        standardize=False,
+        solver="auto",
+        tol=param.solver.tol(param.eps),
+        max_iter=MOST_STEPS,
+        n_threads=thread_count(param.nr_thread),
+        seed=0,
+        verbose=False,
+        callback=None,
+    )
+
+
+def _checked(x: Table, param: parameter, n_threads: int) -> Checked:
+    checked = checked_matrix(x if x.shape[1] else with_width(x, 1), n_threads)
+    matrix = checked.matrix
+    if matrix.is_dense and param.solver.kind == "one-class":  # which needs an empty row
+        columns = np.tile(np.arange(matrix.n_columns, dtype=np.int32), matrix.n_rows)
+        return replace(checked, matrix=replace(matrix, columns=columns))
+    return checked
