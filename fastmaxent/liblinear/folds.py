@@ -91,7 +91,7 @@ def _vote(targets: Targets, k: int, scores: Floats) -> tuple[Floats, Floats]:
     if labels is None:
         return first, first
     if len(labels) == 2:
-        return np.where(first > 0, *labels), first
+        return np.where(first > 0, float(labels[0]), float(labels[1])), first
     return labels[k + scores.argmax(axis=1)].astype(np.float64), scores.max(axis=1)
 
 

@@ -69,12 +69,9 @@ class model:
     def is_oneclass_model(self) -> bool:
         return self.param.solver.kind == "one-class"
 
-    def as_model(self) -> Model:
-        """As `fastmaxent.load` would open its file: column j is feature j, so column 0 is empty."""
-        return self._model
-
     @cached_property
-    def _model(self) -> Model:
+    def scorer(self) -> Model:
+        """Its column j is feature j, so column 0 is empty."""
         return self.stored.to_model()
 
     def _weights(self, start: int, stop: int, place: int) -> Floats:

@@ -21,7 +21,7 @@ class Predictor:
     """A model's answers for a matrix of any width, whose column 0 is feature 1."""
 
     def __init__(self, trained: model, x: Table) -> None:
-        self.model, x = trained.as_model(), with_width(x, trained.nr_feature)
+        self.model, x = trained.scorer, with_width(x, trained.nr_feature)
         if isinstance(x, Rows):
             self.x: Table = Rows(x.indptr, x.indices + 1, x.data, (x.shape[0], x.shape[1] + 1))
         else:

@@ -6,7 +6,7 @@ A primal solver and its dual twin state one problem, and the engine chooses how 
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-LOOSEST_TOL = 0.1
+TIGHTEST_TOL, LOOSEST_TOL = 1e-11, 0.1
 
 
 class solver_names(IntEnum):
@@ -33,20 +33,21 @@ class Solver(NamedTuple):
 
     def tol(self, eps: float) -> float:
         """`eps` bounds a gradient, and near the optimum the objective's error is its square."""
-        return min(self.default_tol * min(eps / self.default_eps, 1e9) ** 2, LOOSEST_TOL)
+        share = eps / self.default_eps
+        return min(max(self.default_tol * share * share, TIGHTEST_TOL), LOOSEST_TOL)
 
 
 SOLVERS = {
-    0: Solver("classes", "log", 0, 0.01, 1e-4),
-    1: Solver("classes", "squared_hinge", 0, 0.1, 1e-4),
+    0: Solver("classes", "log", 0, 0.01, 1e-5),
+    1: Solver("classes", "squared_hinge", 0, 0.1, 1e-6),
     2: Solver("classes", "squared_hinge", 0, 0.01, 1e-4),
     3: Solver("classes", "hinge", 0, 0.1, 1e-4),
-    4: Solver("classes", "crammer_singer", 0, 0.1, 1e-4),
-    5: Solver("classes", "squared_hinge", 1, 0.01, 1e-4),
-    6: Solver("classes", "log", 1, 0.01, 1e-4),
-    7: Solver("classes", "log", 0, 0.1, 1e-4),
-    11: Solver("regression", "squared_hinge", 0, 0.0001, 1e-4),
-    12: Solver("regression", "squared_hinge", 0, 0.1, 1e-4),
-    13: Solver("regression", "hinge", 0, 0.1, 1e-4),
-    21: Solver("one-class", "hinge", 0, 0.01, 1e-4),
+    4: Solver("classes", "crammer_singer", 0, 0.1, 3e-3),
+    5: Solver("classes", "squared_hinge", 1, 0.01, 3e-3),
+    6: Solver("classes", "log", 1, 0.01, 1e-2),
+    7: Solver("classes", "log", 0, 0.1, 1e-7),
+    11: Solver("regression", "squared_hinge", 0, 0.0001, 1e-6),
+    12: Solver("regression", "squared_hinge", 0, 0.1, 1e-3),
+    13: Solver("regression", "hinge", 0, 0.1, 1e-2),
+    21: Solver("one-class", "hinge", 0, 0.01, 1e-7),
 }

@@ -86,8 +86,8 @@ def test_ties_break_alike(ours, theirs, kind, solver):
     ("kind", "flags"),
     [
         *(("many", f"-s {s} -B 1 -w1 2") for s in CLASSIFIERS),
-        ("bits", "-s 0"),
-        ("signs", "-s 3"),
+        ("bits", "-s 0 -B 1"),
+        ("signs", "-s 3 -B 1"),
         *(("numbers", f"-s {s}") for s in REGRESSORS),
     ],
 )

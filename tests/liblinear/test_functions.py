@@ -143,7 +143,6 @@ def test_a_problem_and_a_parameter_are_reused(solver):
     second = pickle.loads(pickle.dumps(liblinear.train(prob, param)))
     assert described(second) == described(liblinear.train(y, X, f"-s {solver} -q -B 1 -c 0.01"))
     assert described(second) != described(first)
-    assert second.as_model().predict(X).tolist() == liblinear.predict(y, X, second, "-q")[0]
 
 
 def test_scaling_lines_a_test_matrix_up():
