@@ -12,6 +12,7 @@ from fastmaxent.core.weights import entries
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.driver import FULL_PRECISION, Driver, Outcome, Status
 from fastmaxent.training.extrapolation import along_line, within_span
+from fastmaxent.training.merging import merged
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.plan import plan
 from fastmaxent.training.preparation import Prepared, Solution
@@ -71,12 +72,25 @@ class Walk:
 class RidgeWalk(Walk):
     """Under L2 the path bends so gently that a guess often passes `tol` with no solver at all."""
 
-    miss = math.inf  # of the last guess, as a share of the objective
+    def __init__(
+        self, prepared: Prepared, options: Options, report: Callable[[Progress], bool]
+    ) -> None:
+        self.merged = merged(prepared.problem.matrix)
+        if self.merged is not None:
+            problem = replace(prepared.problem, matrix=self.merged.matrix)
+            prepared = replace(prepared, problem=problem)
+        super().__init__(prepared, options, report)
+        self.miss = math.inf  # of the last guess, as a share of the objective
 
     def to(self, C: float) -> Solution:
-        began, tol = time.perf_counter(), self.options.tol
         here = self.prepared.at(C, 0)
-        problem = here.problem
+        point, status, history = self._guess_or_solve(here)
+        if self.merged is not None:
+            point = replace(point, weights=self.merged.expanded(point.weights))
+        return here.solution(Outcome(point, status, history))
+
+    def _guess_or_solve(self, here: Prepared) -> Outcome:
+        began, tol, problem = time.perf_counter(), self.options.tol, here.problem
         guess = within_span(problem, self.origin, self.points) if self.points else self.origin
         if self.miss <= PROMISING * tol and tol >= LEAST_GUESSED_TOL and len(self.points) == SPAN:
             gap = relative_gap(guess.objective, DualPoint(problem, guess.residuals.copy()).bound())
@@ -84,7 +98,7 @@ class RidgeWalk(Walk):
                 self.miss = gap / 2
                 facts = here.unit * guess.objective, gap, time.perf_counter() - began
                 self.report(progress := Progress(1, "extrapolation", *facts))
-                return here.solution(Outcome(guess, Status.CONVERGED, [progress]))
+                return Outcome(guess, Status.CONVERGED, [progress])
         del self.points[: 1 - SPAN]
         outcome = self._solve(here, guess)
         point = outcome.point
@@ -93,7 +107,7 @@ class RidgeWalk(Walk):
         if point.weights is guess.weights or outcome.history[-1].solver != "dual":
             point = problem.point(point.weights, point.intercept)
         self.points.append(point)
-        return here.solution(outcome)
+        return outcome
 
 
 class LassoWalk(Walk):

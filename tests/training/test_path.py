@@ -13,6 +13,7 @@ from fastmaxent.training.driver import Status
 from fastmaxent.training.grid import grid_for
 from fastmaxent.training.losses.band import BandLoss
 from fastmaxent.training.losses.log import LogLoss
+from fastmaxent.training.merging import merged
 from fastmaxent.training.parameters import Parameters
 from fastmaxent.training.path import path
 from fastmaxent.training.preparation import Task, prepare
@@ -122,3 +123,22 @@ def test_selecting_columns_from_a_view_of_rows(form):
     copy = checked_matrix(X, 1).matrix.take(rows).select(chosen, n_spare=1)
     expected = np.c_[reference.dense(X)[rows][:, chosen], np.zeros(4)]
     assert_array_equal(copy.scores(np.eye(6), np.zeros(6)), expected)
+
+
+@pytest.mark.parametrize("form", ["plain", "ones", "stored zeros", "no lone column"])
+def test_merging_keeps_scores_and_penalty(form):
+    X, rows = data.text(60, 3000)[0], np.arange(50)[::-1]
+    if form == "ones":
+        X = X.sign()
+    elif form == "stored zeros":
+        X.data[np.arange(X.nnz) % 7 > 0] = 0
+    elif form == "no lone column":
+        rows = rows.repeat(2)
+    merging = merged(checked_matrix(X, 1).matrix.take(rows))
+    rng = np.random.default_rng(0)
+    columns = merging.matrix.scores(np.eye(size := merging.matrix.n_columns), np.zeros(size))
+    weights = columns.T @ rng.standard_normal((len(rows), 3))  # as those of any optimum are
+    whole = merging.expanded(weights)
+    assert size < 1000
+    assert_allclose(X[rows] @ whole, columns @ weights, atol=1e-10)
+    assert np.linalg.norm(whole) == pytest.approx(np.linalg.norm(weights))
