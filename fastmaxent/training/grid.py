@@ -14,6 +14,7 @@ from fastmaxent.training.screening import pulls_on
 
 RIDGE_STEP, LASSO_STEP, MOST_STEPS = 2, math.sqrt(2), 100
 LEAST_RANGE = 100
+MOST_REPEATS = 1000  # a row of weight two counts as two rows, up to this mean weight
 # The l1 at which a small column has had its say, and the last, as shares of its length.
 # On wide data, a weak one only fits noise.
 TALL, WIDE = (0.03, 1e-3), (0.5, 0.02)
@@ -64,7 +65,7 @@ def _landmarks(prepared: Prepared, l1_ratios: Sequence[float]) -> list[tuple[flo
     Noise alone pulls on a column with about its length, and its curvature is about that squared.
     """
     problem, weight = prepared.problem, prepared.mean_weight
-    repeats = max(weight, 1)  # a row of weight two counts as two rows
+    repeats = min(max(weight, 1), MOST_REPEATS)
     n_rows = round(repeats * problem.matrix.n_rows)
     squares = repeats * products.squares(problem.matrix, problem.loss.costs[:, None])[:, 0]
     lengths = np.sort(np.sqrt(squares[squares > 0]))[::-1] if squares.any() else np.ones(1)
