@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from fastmaxent.core.csr import Rows
@@ -88,8 +87,3 @@ class FeatureMap(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.n_columns:,} columns>"
-
-
-def map_class(kind: str) -> type[FeatureMap]:
-    module, name = KINDS[kind].split(".")
-    return getattr(import_module(f"{__package__}.{module}"), name)

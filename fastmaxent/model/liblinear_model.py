@@ -129,6 +129,8 @@ def _obstacle(model: Model, zero_based: bool) -> str | None:
         )
     if model.link not in SOLVER_OF_LINK:
         return f"it has one score a class and one answer a row, unlike the {model.link} link"
+    if model.basis is not None:
+        return "this model is not linear in its columns"
     if model.features is not None:
         return "it has no place for the map from raw input to features"
     if model.threshold is not None or model.costs is not None:

@@ -22,6 +22,7 @@ from fastmaxent.model.lazy import Deferred, lazy
 from fastmaxent.model.scoring import Scoring
 
 if TYPE_CHECKING:
+    from fastmaxent.features.basis import Basis
     from fastmaxent.features.protocol import FeatureMap
 
 
@@ -39,6 +40,7 @@ class Model:
     features : the fitted map from raw input to columns, or None if the input is a matrix.
     n_features : the number of columns.
     feature_names : their names, if that matrix was a data frame; otherwise None.
+    basis : functions of the columns, such as a kernel's, that the weights apply to; or None.
     link : what the scores mean. By default "logistic" for two classes and "softmax" for more;
         also "ovr", "ovo", "multilabel", and without probabilities "margin", "ovo-margin" and
         "identity". docs/serving.md describes each.
@@ -56,6 +58,7 @@ class Model:
     _: KW_ONLY
     link: str = ""
     features: FeatureMap | None = None
+    basis: Basis | None = None
     prior: Floats | None = None
     threshold: float | Floats | None = None
     costs: Floats | None = None
@@ -82,6 +85,11 @@ class Model:
         return f"<Model: {len(self.classes):,} classes, {self.n_features:,} features{link}>"
 
     @property
+    def n_terms(self) -> int:
+        """The weights of each score: one a column, or one for each function of the `basis`."""
+        return self.n_features if self.basis is None else self.basis.n_terms
+
+    @property
     def has_probabilities(self) -> bool:
         """Whether `predict_proba`, and all that rests on it, works with this link."""
         return links.LINKS[self.link].has_probabilities
@@ -93,9 +101,9 @@ class Model:
 
     @lazy
     def coef(self) -> Floats:
-        """Read-only weights, with a row of n_features for each intercept."""
+        """Read-only weights, with a row of n_terms for each intercept."""
         width = len(self.intercept)
-        require_memory(8 * width * self.n_features, f"A {width:,} x {self.n_features:,} coef array")
+        require_memory(8 * width * self.n_terms, f"A {width:,} x {self.n_terms:,} coef array")
         weights = layout.expanded(self.weights, self.column_map)
         weights.flags.writeable = False
         return weights.T
@@ -166,6 +174,7 @@ class Model:
         if label is None and links.LINKS[self.link].scores == "classes" and len(self.classes) > 2:
             label = predicted
         label, k, sign = links.side(self.link, self.classes, label)
+        row = row if self.basis is None else self.basis.row(row)
         columns, values, weights = terms(self._scoring.scorer, row, len(self.intercept))
         parts, intercept = sign * weights[:, k] * values, sign * float(self.intercept[k])
         order = np.argsort(-np.abs(parts), kind="stable")
@@ -252,7 +261,12 @@ class Model:
     def _scoring(self) -> Scoring:
         return Scoring(self)
 
-    def _named(self, columns: Array, x: Any = None) -> Array:
+    def _named(self, places: Array, x: Any = None) -> Array:
+        if self.basis is None:
+            return self._named_columns(places, x)
+        return np.array(self.basis.names(places, lambda own: self._named_columns(own, x)), object)
+
+    def _named_columns(self, columns: Array, x: Any) -> Array:
         if self.features is not None:
             return np.array(self.features.names(columns, x), dtype=object)
         return columns if self.feature_names is None else self.feature_names[columns]

@@ -25,7 +25,7 @@ KNOWN = (
 
 
 def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
-    weights, column_map = smallest(model.weights, model.column_map, model.n_features, dtype)
+    weights, column_map = smallest(model.weights, model.column_map, model.n_terms, dtype)
     label_type, classes = labels.encoded(model.classes)
     description = {
         "link": model.link,
@@ -45,6 +45,7 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "training": _bytes(model.facts.encode()),
         "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
         **({} if model.features is None else maps.arrays_of(model.features)),
+        **({} if model.basis is None else maps.arrays_of(model.basis, maps.BASIS)),
         "columns": column_map and column_map.nodes,
         "weights.bounds": sparse and sparse.bounds,
         "weights.classes": sparse and sparse.classes,
@@ -65,7 +66,8 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     if "model" not in file:
         raise ModelFileError("The file holds no model: it has no section 'model'.")
     features, map_sections = maps.map_of(file) if maps.SECTION in file else (None, set())
-    file.require_known({*KNOWN, *map_sections})
+    basis, basis_sections = maps.map_of(file, maps.BASIS) if maps.BASIS in file else (None, set())
+    file.require_known({*KNOWN, *map_sections, *basis_sections})
     description = labels.parsed(_read(file, "model"), dict, "its description")
     link = fact(description, "link", str)
     if link not in links.LINKS:
@@ -75,11 +77,12 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
     suits = n_classes in links.LINKS[link].n_classes and link == links.resolved(link, n_classes)
     if not suits or not 0 < n_features < 2**31:
         raise damaged(f"it has {n_classes} classes and {n_features} features for a {link} link")
-    if features is not None and features.n_columns != n_features:
-        raise damaged(f"its features have {features.n_columns} columns, and not {n_features}")
+    for part in features, basis:
+        if part is not None and part.n_columns != n_features:
+            raise damaged(f"its features have {part.n_columns} columns, and not {n_features}")
     width = links.width(link, n_classes)
     n_places, depth = fact(description, "n_places", int), fact(description, "depth", int)
-    column_map = _column_map(file, depth, n_places, n_features)
+    column_map = _column_map(file, depth, n_places, n_features if basis is None else basis.n_terms)
     weights = _weights(file, n_places, width)
     if scan:
         _scan(weights, column_map)
@@ -92,6 +95,7 @@ def fields_of(file: Container, scan: bool) -> dict[str, Any]:
         "column_map": column_map,
         "link": link,
         "features": features,
+        "basis": basis,
         "deferred_checks": None if scan else partial(_verify, file),
         **_adjustments(file, link, n_classes),
     }
