@@ -7,10 +7,15 @@ if TYPE_CHECKING:
     from fastmaxent.analysis.evaluation import evaluate
     from fastmaxent.core.config import show_config
     from fastmaxent.estimators.cv import LogisticRegressionCV
+    from fastmaxent.estimators.discriminant import LinearDiscriminant
     from fastmaxent.estimators.features import NamedFeatures, TextFeatures
+    from fastmaxent.estimators.kernel_machines import KernelLogisticRegression, KernelSVM
+    from fastmaxent.estimators.least_squares import LeastSquaresClassifier
     from fastmaxent.estimators.logistic import LogisticRegression
+    from fastmaxent.estimators.naive_bayes import NaiveBayes
     from fastmaxent.estimators.online import OnlineLogisticRegression
     from fastmaxent.estimators.path import regularization_path
+    from fastmaxent.estimators.perceptron import Perceptron
     from fastmaxent.estimators.svm import LinearSVM
     from fastmaxent.estimators.table_features import TableFeatures
     from fastmaxent.io.files import InputError
@@ -22,13 +27,19 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "KernelLogisticRegression",
+    "KernelSVM",
+    "LeastSquaresClassifier",
+    "LinearDiscriminant",
     "LinearSVM",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
     "ModelFileError",
+    "NaiveBayes",
     "NamedFeatures",
     "OnlineLogisticRegression",
+    "Perceptron",
     "TableFeatures",
     "TextFeatures",
     "evaluate",
@@ -42,13 +53,19 @@ __all__ = [
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
     "InputError": "io.files",
+    "KernelLogisticRegression": "estimators.kernel_machines",
+    "KernelSVM": "estimators.kernel_machines",
+    "LeastSquaresClassifier": "estimators.least_squares",
+    "LinearDiscriminant": "estimators.discriminant",
     "LinearSVM": "estimators.svm",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.cv",
     "Model": "model.model",
     "ModelFileError": "model.container",
+    "NaiveBayes": "estimators.naive_bayes",
     "NamedFeatures": "estimators.features",
     "OnlineLogisticRegression": "estimators.online",
+    "Perceptron": "estimators.perceptron",
     "TableFeatures": "estimators.table_features",
     "TextFeatures": "estimators.features",
     "evaluate": "analysis.evaluation",

@@ -23,12 +23,12 @@ def usable_cores() -> int:
     return math.ceil(min(cores or 1, _cpu_quota()))
 
 
-def require_memory(n_bytes: int, purpose: str) -> None:
+def require_memory(n_bytes: int, purpose: str, cure: str = "") -> None:
     """Refuse now what the system would grant lazily, and kill the process for later."""
     if n_bytes > usable_memory():
         raise MemoryError(
             f"{purpose} needs about {n_bytes / 2**30:,.1f} GiB, "
-            f"and this machine allows {usable_memory() / 2**30:,.1f} GiB."
+            f"and this machine allows {usable_memory() / 2**30:,.1f} GiB. {cure}".rstrip()
         )
 
 
