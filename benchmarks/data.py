@@ -23,7 +23,7 @@ def load(source: str, fraction: float = 1.0, labels: Path | None = None) -> Data
     """`fraction` scales a seeded shape. `labels` is a .npy or text file that replaces a file's."""
     if source in SHAPES:
         return generate(source, fraction)
-    X, y = _read_npz(source) if source.endswith(".npz") else _read_svmlight(source)
+    X, y = read_npz(source) if source.endswith(".npz") else _read_svmlight(source)
     if labels is not None:
         y = np.load(labels) if labels.suffix == ".npy" else np.loadtxt(labels, dtype=str)
     if y is None:
@@ -36,7 +36,7 @@ def load(source: str, fraction: float = 1.0, labels: Path | None = None) -> Data
     return X, np.unique(y.ravel(), return_inverse=True)[1]
 
 
-def _read_npz(path: str) -> tuple[Any, Any]:
+def read_npz(path: str) -> tuple[Any, Any]:
     with np.load(path) as stored:
         if "X" in stored:
             X = stored["X"]
