@@ -4,6 +4,7 @@ Each problem of each fold walks its whole path in its turn, and leaves only its 
 follows the threads, and not the folds times the classes.
 """
 
+import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,8 +22,10 @@ from fastmaxent.model import layout
 from fastmaxent.training import one_class
 from fastmaxent.training.design import design_of
 from fastmaxent.training.driver import Status
+from fastmaxent.training.options import Progress
 from fastmaxent.training.path import path
 from fastmaxent.training.preparation import Solution, prepare_task
+from fastmaxent.training.progress import reporter
 
 
 class Folds:
@@ -53,15 +56,19 @@ class Folds:
                 task = make()
                 task = task._replace(rows=kept if task.rows is None else kept[task.rows])
                 prepared = prepare_task(design, task, options)
-                for step, solution in enumerate(path(prepared, Cs, options, has_failed)):
+                for step, solution in enumerate(path(prepared, Cs, options, report)):
                     if jobs.has_failed:
                         return
                     votes.cast(step, held, *_vote(targets, k, self._scores(solution, held)))
 
-        def has_failed(_: object) -> bool:
+        def report(progress: Progress) -> bool:
+            with votes.lock:
+                show(progress)
             return jobs.has_failed
 
-        with single_threaded_blas():
+        is_watched = len(Cs) > 1 and not statement.param.quiet and sys.stderr.isatty()
+        bar = reporter(replace(options, verbose=is_watched), n_jobs * len(Cs))
+        with single_threaded_blas(), bar as show:
             jobs.map(walk, n_jobs)
         return votes.predictions
 
