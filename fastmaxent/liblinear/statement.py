@@ -22,9 +22,10 @@ class Statement:
     def __init__(self, y: Floats, x: Table, param: parameter) -> None:
         if not len(y):
             raise ValueError("There are no rows to train on.")
-        self.param, self.options, self.targets = param, _options(param), Targets(y, param)
+        self.param, self.targets = param, Targets(y, param)
         self.n_features = x.shape[1] - (param.bias_column >= 0)
-        self.checked = _checked(x, param, self.options.n_threads)
+        self.checked = _checked(x, param)
+        self.options = _options(param, self.checked)
         if self.targets.labels is not None:
             for label in sorted(param.weights.keys() - self.targets.labels.tolist()):
                 warn(f"class label {label} specified in weight is not found")
@@ -38,7 +39,8 @@ def warn(message: str) -> None:
     print(f"WARNING: {message}", file=sys.stderr)
 
 
-def _options(param: parameter) -> Options:
+def _options(param: parameter, checked: Checked) -> Options:
+    stiffness = param.C * float(checked.squared_lengths.mean())
     return Options(
         C=param.C,
         alpha=None,
@@ -47,17 +49,17 @@ def _options(param: parameter) -> Options:
         class_weight=None,
         standardize=False,
         solver="auto",
-        tol=param.solver.tol(param.eps),
+        tol=param.solver.tol(param.eps, stiffness),
         max_iter=MOST_STEPS,
-        n_threads=thread_count(param.nr_thread),
+        n_threads=checked.matrix.n_threads,
         seed=0,
         verbose=False,
         callback=None,
     )
 
 
-def _checked(x: Table, param: parameter, n_threads: int) -> Checked:
-    checked = checked_matrix(x if x.shape[1] else with_width(x, 1), n_threads)
+def _checked(x: Table, param: parameter) -> Checked:
+    checked = checked_matrix(x if x.shape[1] else with_width(x, 1), thread_count(param.nr_thread))
     matrix = checked.matrix
     if matrix.is_dense and param.solver.kind == "one-class":  # which needs an empty row
         columns = np.tile(np.arange(matrix.n_columns, dtype=np.int32), matrix.n_rows)
