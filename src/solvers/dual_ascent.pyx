@@ -25,6 +25,7 @@ cdef enum:
 
 cdef struct Loss:
     const int32_t* labels  # NULL for a band
+    const double* shares  # soft labels, of which `labels` marks the largest; or NULL
     Band band
     bint is_log
 
@@ -33,9 +34,10 @@ def ascend(state, order):
     """Update the rows in `order`, noting each one's share of the duality gap before its step."""
     given, sums = state.problem.loss, state.sums
     cdef Dual dual = dual_of(state)
-    cdef Loss loss = Loss(NULL, Band(NULL, 0, 0, 0, 0), not hasattr(given, "softness"))
+    cdef Loss loss = Loss(NULL, NULL, Band(NULL, 0, 0, 0, 0), not hasattr(given, "softness"))
     if hasattr(given, "labels"):
         loss.labels = int32s(given.labels)
+        loss.shares = doubles(getattr(given, "shares", None))
     else:
         loss.band = band_of(given)
     scratch = np.zeros(SCRATCH_VECTORS * dual.padded, sums.dtype)
@@ -127,6 +129,8 @@ cdef void _ascend_classes(
         residuals = dual.residuals + i * width
         for k in range(width):
             q[k] = max(residuals[k] + (k == label), 0)  # rounding can take a residual below -1
+        for k in range(width if loss.shares else 0):
+            q[k] = max(residuals[k] + loss.shares[i * width + k], 0)
         gather(&dual, row, sums, padded, scores)
         for k in range(width):
             scores[k] = dual.gain * scores[k] + dual.intercept[k]
@@ -134,12 +138,14 @@ cdef void _ascend_classes(
             scores[k] += dual.offsets[i * width + k]
         _fetch(&dual, &loss, order + n, size - n)
         if loss.is_log:
-            gap = settle_softmax(scores, q, stiffness, width, padded, moves + padded)
+            gap = settle_softmax(scores, q, &stiffness, 0, width, padded, moves + padded)
         else:
             gap = settle_joint(scores, q, stiffness, label, width, moves + padded)
         dual.gaps[i] = gap * dual.unit * cost if gap > 0 else gap
         if gap < 0:
             continue
+        for k in range(width if loss.shares else 0):
+            q[k] -= loss.shares[i * width + k]
         # The true class's residual is minus the sum of the others, which keeps a tiny one accurate.
         for k in range(padded):
             q[k] = q[k] if k != label else 0

@@ -49,11 +49,12 @@ cdef inline double settle_logistic(
 
 
 cdef inline real settle_softmax(
-    real* scores, real* q, real stiffness, int width, int padded, real* scratch
+    real* scores, real* q, const real* stiffness, int stride, int width, int padded, real* scratch
 ) noexcept nogil:
     """Move a row's probabilities q, and return its gap over its cost.
 
     The constant in the equation becomes a factor on p, chosen so that q still sums to one.
+    With a `stride` of 0, one stiffness serves them all.
     """
     cdef real* p = scratch
     cdef real* shares = scratch + padded
@@ -69,7 +70,7 @@ cdef inline real settle_softmax(
         factor = one / total(p, padded)
         for k in range(padded):
             p[k] *= factor
-            shares[k] = one / (one + stiffness * max(p[k], q[k]))
+            shares[k] = one / (one + stiffness[k * stride] * max(p[k], q[k]))
         if step == 0:
             for k in range(padded):
                 terms[k] = (p[k] - q[k]) / (p[k] + q[k])
@@ -80,8 +81,9 @@ cdef inline real settle_softmax(
         for k in range(padded):
             change = top * shares[k] * (factor * p[k] - q[k])
             q[k] += change
-            scores[k] -= stiffness * change
+            change *= stiffness[k * stride]
+            scores[k] -= change
             terms[k] = max(change, -change)
-        if _is_short(stiffness * largest(terms, padded)):
+        if _is_short(largest(terms, padded)):
             break
     return gap

@@ -1,0 +1,100 @@
+"""The log loss of a choice among candidates: a row for each, and a softmax within each group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.groups import Groups
+from fastmaxent.core.matrix import Matrix
+from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.training import products
+from fastmaxent.training.grouped import combined
+from fastmaxent.training.losses.base import Loss
+from fastmaxent.training.losses.segments import Segments
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateLoss(Loss):
+    """Every row has the cost of its group. An intercept would change nothing."""
+
+    bounds: Integers  # of the groups
+    targets: Floats  # they sum to 1 in each group
+
+    @property
+    def n_blocks(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments(self.bounds, self.targets, self.costs[self.bounds[:-1]], self.n_threads)
+
+    def evaluate(self, scores: Floats) -> tuple[float, Floats]:
+        return self.segments.evaluate(scores)
+
+    def hessian_product(self, residuals: Floats, changes: Floats, out: Floats) -> Floats:
+        return self.segments.linearise(residuals, changes, out, add_residuals=False)
+
+    def predicted(self, residuals: Floats, changes: Floats, out: Floats) -> Floats:
+        return self.segments.linearise(residuals, changes, out, add_residuals=True)
+
+    def curvatures(self, residuals: Floats) -> Floats:
+        return self.segments.variances(residuals) * self.costs[:, None]
+
+    def clip(self, residuals: Floats) -> Floats:
+        return self.segments.clip(residuals)
+
+    def entropy(self, residuals: Floats, scale: float) -> float:
+        return self.segments.entropy(residuals, scale)
+
+    def margins(self, scores: Floats) -> Floats:
+        return self.segments.margins(scores)
+
+    def take(self, rows: Integers) -> Self:
+        """The rows must be whole groups."""
+        firsts = np.flatnonzero(np.isin(rows, self.bounds, kind="table"))
+        bounds = np.append(firsts, len(rows))
+        return replace(self, costs=self.costs[rows], bounds=bounds, targets=self.targets[rows])
+
+    def hessian(self, matrix: Matrix, residuals: Floats) -> Floats:
+        """The sum of the groups' covariances of x.
+
+        Each is taken as that among the favourite's rivals, plus that between it and their mean.
+        Both parts are as small as the rivals' probability, so a sure favourite cancels nothing.
+        """
+        groups, costs = Groups(self.bounds), self.segments.costs
+        rivals = np.maximum(residuals[:, 0] + self.targets, 0)
+        favourites = groups.best(rivals)
+        favoured, rivals[favourites] = rivals[favourites], 0
+        masses = groups.totals(rivals)
+        shares = rivals / np.repeat(np.maximum(masses, 1e-300), groups.sizes)
+        hessian = np.zeros((matrix.n_columns + 1,) * 2)
+
+        def add(rows: Matrix, amounts: Floats, sign: int) -> None:
+            hessian[:-1, :-1] += sign * products.grams(rows, amounts[:, None])[:-1, :-1, 0]
+
+        if self.segments.longest > 2:
+            add(matrix, self.costs * rivals, 1)
+            add(combined(matrix, self.bounds, shares), costs * masses, -1)
+            np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), 0))
+        shares[favourites] = -1
+        add(combined(matrix, self.bounds, shares), costs * masses * favoured, 1)
+        return hessian
+
+    def is_separated_by_a_column(self, matrix: Matrix) -> bool:
+        """A column of one sign that no chosen candidate has, and some rival does."""
+        is_unchosen = products.squares(matrix, np.sign(self.targets)[:, None])[:, 0] == 0
+        sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
+        return bool((is_unchosen & (np.abs(sums) > (1 - 1e-12) * products.magnitudes(matrix))).any())
+
+    def ascend(self, ascent: Any, order: Integers) -> None:
+        kernels.group_ascent.ascend(ascent, self.segments, self._overlaps, order)
+
+    @cached_property
+    def _overlaps(self) -> Array:
+        """What dual ascent has learnt of each group's stiffness, against that of disjoint rows."""
+        return np.ones(self.n_blocks, np.float32)

@@ -1,0 +1,63 @@
+"""Cross-entropy against soft targets, within the segments of a flat array of scores."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from fastmaxent.core import kernels
+from fastmaxent.core.groups import Groups
+from fastmaxent.core.threads import Split
+from fastmaxent.core.types import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """The methods are those of a Loss, for scores of any shape that ravels to that array."""
+
+    bounds: Integers
+    targets: Floats  # they sum to 1 in each segment
+    costs: Floats  # one a segment
+    n_threads: int
+
+    @cached_property
+    def anchors(self) -> Integers:
+        """The place of each segment's largest target."""
+        return Groups(self.bounds).best(self.targets, self.n_threads)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(np.diff(self.bounds).max())
+
+    def evaluate(self, scores: Floats) -> tuple[float, Floats]:
+        residuals = np.empty_like(scores)
+        losses = self._split.map(partial(kernels.segments.evaluate, self, scores, residuals))
+        return sum(losses), residuals
+
+    def linearise(
+        self, residuals: Floats, changes: Floats, out: Floats, add_residuals: bool
+    ) -> Floats:
+        kernel = kernels.segments.hessian_product
+        self._split.map(partial(kernel, self, residuals, changes, out, add_residuals))
+        return out
+
+    def clip(self, residuals: Floats) -> Floats:
+        self._split.map(partial(kernels.segments.clip, self, residuals))
+        return residuals
+
+    def entropy(self, residuals: Floats, scale: float) -> float:
+        return sum(self._split.map(partial(kernels.segments.entropy, self, residuals, scale)))
+
+    def variances(self, residuals: Floats) -> Floats:
+        """p * (1 - p), accurate near either end."""
+        targets = self.targets.reshape(residuals.shape)
+        return np.maximum((targets + residuals) * ((1 - targets) - residuals), 0)
+
+    def margins(self, scores: Floats) -> Floats:
+        """How far each anchor leads the others. A lead over one that has a target earns nothing."""
+        leads = np.repeat(scores.ravel()[self.anchors], np.diff(self.bounds)) - scores.ravel()
+        return np.delete(np.where(self.targets > 0, 0, leads), self.anchors)
+
+    @cached_property
+    def _split(self) -> Split:
+        return Groups(self.bounds).split(self.n_threads)
