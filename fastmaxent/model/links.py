@@ -27,6 +27,7 @@ LINKS = {
     "ovo-margin": Link("pairs", range(3, MANY), False, "margin"),
     "multilabel": Link("labels", range(1, MANY), True),
     "identity": Link("number", range(1), False),
+    "candidates": Link("number", range(1), True),
 }
 WIDTHS: dict[str, Callable[[int], int]] = {
     "classes": lambda n: 1 if n == 2 else n,
@@ -54,6 +55,19 @@ def require_probabilities(link: str, method: str) -> None:
             f"{method} needs probabilities, and a model with the {link} link has none. "
             "Use its `scores`, or train a LogisticRegression."
         )
+
+
+def require_class_probabilities(link: str, method: str) -> None:
+    require_probabilities(link, method)
+    if link == "candidates":
+        raise ValueError(f"{method} needs classes, and a model of candidates has none. Use `rank`.")
+
+
+def has_groups(link: str, groups: Any, offset: Any) -> bool:
+    """Whether rows compete. Only then may these be given."""
+    if link != "candidates" and (groups is not None or offset is not None):
+        raise ValueError(f"groups and offset are for the candidates link, not for {link}.")
+    return link == "candidates"
 
 
 def side(link: str, classes: Array, label: Any) -> tuple[Any, int, int]:
@@ -90,7 +104,7 @@ def prior_shifts(link: str, log_ratios: Floats) -> Floats:
 
 
 def require_bayes(link: str) -> None:
-    require_probabilities(link, "with_prior")
+    require_class_probabilities(link, "with_prior")
     if link not in ("logistic", "softmax", "ovo"):
         raise ValueError(
             f"with_prior cannot adjust the {link} link: each score sets one class against a mix "

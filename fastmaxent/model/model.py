@@ -24,6 +24,7 @@ from fastmaxent.model.scoring import Scoring
 if TYPE_CHECKING:
     from fastmaxent.features.basis import Basis
     from fastmaxent.features.protocol import FeatureMap
+    from fastmaxent.model.candidates import Ranker
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +43,8 @@ class Model:
     feature_names : their names, if that matrix was a data frame; otherwise None.
     basis : functions of the columns, such as a kernel's, that the weights apply to; or None.
     link : what the scores mean. By default "logistic" for two classes and "softmax" for more;
-        also "ovr", "ovo", "multilabel", and without probabilities "margin", "ovo-margin" and
-        "identity". docs/serving.md describes each.
+        also "ovr", "ovo", "multilabel", "candidates", and without probabilities "margin",
+        "ovo-margin" and "identity". docs/serving.md describes each.
     intercept : one for each score: 1 for two classes, otherwise one a class, label or pair.
     prior : the rates of the classes that the probabilities assume.
     threshold, costs : as given to `with_decision`, or None.
@@ -118,11 +119,14 @@ class Model:
         (scores,) = self._scoring.batch(X, n_jobs, size, "scores")
         return scores[:, 0] if size == 1 and meaning != "labels" else scores
 
-    def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+    def predict(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Array:
         """The class of each row: the best scored, unless `with_decision` set another rule.
 
         A multi-label model gives a 0 or 1 for each row and label, and a regression its scores.
+        One of candidates gives the row of the best in each of the `groups`.
         """
+        if links.has_groups(self.link, groups, offset):
+            return self._ranker.best(X, groups, offset, n_jobs)
         meaning = links.LINKS[self.link].scores
         if meaning == "number":
             return self.scores(X, n_jobs)
@@ -130,13 +134,17 @@ class Model:
             return self._scoring.batch(X, n_jobs, len(self.classes), "decisions")[0]
         return self.classes.take(self._scoring.batch(X, n_jobs, 1, "decisions")[0][:, 0])
 
-    def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """Probabilities, of shape (n_rows, n_classes)."""
+    def predict_proba(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Floats:
+        """Probabilities, of shape (n_rows, n_classes); of candidates, each row's in its group."""
+        if links.has_groups(self.link, groups, offset):
+            return self._ranker.probabilities(X, groups, offset, n_jobs, logarithms=False)
         links.require_probabilities(self.link, "predict_proba")
         return self._scoring.batch(X, n_jobs, len(self.classes), "probabilities")[0]
 
-    def predict_log_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
+    def predict_log_proba(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
+        if links.has_groups(self.link, groups, offset):
+            return self._ranker.probabilities(X, groups, offset, n_jobs, logarithms=True)
         links.require_probabilities(self.link, "predict_log_proba")
         return self._scoring.batch(X, n_jobs, len(self.classes), "probabilities", logarithms=True)[
             0
@@ -144,19 +152,35 @@ class Model:
 
     def top_k(self, X: Any, k: int, n_jobs: int | None = None) -> tuple[Array, Floats]:
         """The `k` most probable classes of each row, best first, and their probabilities."""
-        links.require_probabilities(self.link, "top_k")
+        links.require_class_probabilities(self.link, "top_k")
         size = min(_count(k, "k", least=1), len(self.classes))
         ranks, probabilities = self._scoring.batch(X, n_jobs, size, "ranks", "probabilities")
         return self.classes.take(ranks), probabilities
 
+    def rank(self, candidates: Any, offset: Any = None) -> tuple[Array, Floats]:
+        """The places of one list or matrix of candidates, best first, and their probabilities."""
+        if self.link != "candidates":
+            raise ValueError(f"rank is for the candidates link, not for {self.link}. Use `top_k`.")
+        return self._ranker.rank(candidates, offset)
+
     @lazy
     def predict_one(self) -> Callable[[Any], Any]:
-        """`predict_one(x)` is one row's class, list of labels or number, in plain Python."""
+        """`predict_one(x)` is one row's class, list of labels or number, in plain Python.
+
+        For a list of candidates, it is the place of the best.
+        """
+        if self.link == "candidates":
+            return self._ranker.best_of_one
         return self._scoring.scorer.predict_one
 
     @lazy
     def predict_proba_one(self) -> Callable[[Any], Floats]:
-        """`predict_proba_one(x)` is one row's probabilities, in the order of `classes`."""
+        """`predict_proba_one(x)` is one row's probabilities, in the order of `classes`.
+
+        For a list of candidates, it is theirs.
+        """
+        if self.link == "candidates":
+            return self._ranker.probabilities_of_one
         if not self.has_probabilities:
             link = self.link
             return lambda x: cast(Floats, links.require_probabilities(link, "predict_proba_one"))
@@ -170,7 +194,7 @@ class Model:
         """
         x = list(x) if isinstance(x, Iterator) else x  # it is read more than once
         row = self._scoring.helper.converted(x if self.features is None else self.features.row(x))
-        predicted = self.predict_one(row if self.features is None else x)
+        predicted = self._scoring.scorer.predict_one(row if self.features is None else x)
         if label is None and links.LINKS[self.link].scores == "classes" and len(self.classes) > 2:
             label = predicted
         label, k, sign = links.side(self.link, self.classes, label)
@@ -207,7 +231,7 @@ class Model:
         if threshold is not None and costs is not None:
             raise ValueError("Give a threshold or costs, not both.")
         if threshold is not None or costs is not None:
-            links.require_probabilities(self.link, "with_decision")
+            links.require_class_probabilities(self.link, "with_decision")
         if self.link == "multilabel":
             if costs is not None:
                 raise ValueError("Labels are decided one by one: give thresholds, not costs.")
@@ -260,6 +284,12 @@ class Model:
     @lazy
     def _scoring(self) -> Scoring:
         return Scoring(self)
+
+    @lazy
+    def _ranker(self) -> Ranker:
+        from fastmaxent.model.candidates import Ranker
+
+        return Ranker(self._scoring)
 
     def _named(self, places: Array, x: Any = None) -> Array:
         if self.basis is None:

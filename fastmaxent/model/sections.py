@@ -121,7 +121,7 @@ def _adjustments(file: Container, link: str, n_classes: int) -> dict[str, Any]:
             raise damaged("its prior is negative")
     if "costs" in file:
         found["costs"] = finite_numbers(file, "costs", "f8", (n_classes,), (n_classes, n_classes))
-        if link == "multilabel" or not links.LINKS[link].has_probabilities:
+        if link in ("multilabel", "candidates") or not links.LINKS[link].has_probabilities:
             raise damaged("its costs do not suit it")
     if "threshold" in file:
         each = finite_numbers(file, "threshold", "f8", (links.width(link, n_classes),))

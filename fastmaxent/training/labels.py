@@ -120,6 +120,26 @@ def sample_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
+def checked_amounts(given: Any, name: str, *shapes: tuple[int, ...]) -> Floats:
+    """Counts, shares or weights, in one of these shapes."""
+    if given is None or (array := np.asarray(given)).dtype.kind not in "biufO":
+        found = "None" if given is None else array.dtype
+        raise ValueError(f"{name} must hold numbers that are not negative, not {found}.")
+    if array.shape not in shapes:
+        wanted = " or ".join(str(shape) for shape in dict.fromkeys(shapes) if shape)
+        raise ValueError(f"{name} must have shape {wanted}, not {array.shape}.")
+    try:
+        amounts = np.require(array, np.float64, "C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers ({error}).") from None
+    if not 0 <= amounts.min(initial=0) <= amounts.max(initial=0) < np.inf:
+        each = np.atleast_1d(amounts)
+        place = tuple(np.argwhere(~np.isfinite(each) | (each < 0))[0])
+        rule = "it must be finite and not negative"
+        raise ValueError(f"{name} has {each[place]} in row {place[0]}; {rule}.")
+    return amounts
+
+
 def weighed_rows(sample_weight: Any, n_rows: int) -> tuple[Integers | None, Floats]:
     """The rows whose weight is not zero (None: all), and their weights."""
     weights = sample_weights(sample_weight, n_rows)

@@ -36,6 +36,7 @@ class SeparationWatch:
         if self.problem.penalty:
             return False
         self.n_drifts = 0 if gap > 1e-8 else self.n_drifts + (is_drifting and gap <= 1e-10)
-        is_complete = self.problem.loss.margins(point.scores).min() > 1
-        self.is_proven |= bool(is_complete)
+        margins = self.problem.loss.margins(point.scores)
+        is_complete = bool(margins.size and margins.min() > 1)
+        self.is_proven |= is_complete
         return is_complete or self.n_drifts >= MOST_DRIFTS

@@ -71,11 +71,9 @@ def remove_shared(matrix, bounds, Py_ssize_t longest, out, Py_ssize_t start, Py_
     cdef Shared shared = Shared(
         rows.entries, doubles(numbers), doubles(numbers) + longest, int32s(slots), 0
     )
-    cdef Rows copy
+    cdef Rows copy = rows if out is None else rows_of(out)
     cdef bint copies = out is not None, shares, any_shares = False
     cdef Py_ssize_t g, i
-    if copies:
-        copy = rows_of(out)
     with nogil:
         for g in range(start, stop):
             shares = _find(&shared, &rows, b[g], b[g + 1])

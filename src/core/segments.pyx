@@ -6,9 +6,11 @@ residual is minus the sum of the others, which keeps a tiny one accurate.
 
 from libc.stdint cimport int64_t
 
+import numpy as np
+
 from core.arrays cimport doubles, int64s
 from core.simd cimport dot, log, log1p, total
-from core.softmax cimport exponentiate_segments, normalise
+from core.softmax cimport exponentiate, exponentiate_segments, normalise
 
 cdef enum:
     BLOCK = 128
@@ -55,6 +57,15 @@ def softmax(bounds, scores, bint logarithms, out, Py_ssize_t start, Py_ssize_t s
             for g in range(start, start + size):
                 normalise(s + b[g], b[g + 1] - b[g], tops[g - start], logarithms, p + b[g])
             start += size
+
+
+def softmax_one(scores):
+    """The probabilities of a single segment, in as few steps as can be."""
+    out = np.empty(len(scores))
+    cdef double top
+    exponentiate(doubles(scores), 1, len(scores), &top, doubles(out))
+    normalise(NULL, len(scores), top, False, doubles(out))
+    return out
 
 
 def evaluate(segments, scores, residuals, Py_ssize_t start, Py_ssize_t stop):

@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from core.simd cimport dot, exp, log, log1p, total
-from core.softmax cimport exponentiate, sigmoid
+from core.simd cimport dot, exp, log, log1p
+from core.softmax cimport exponentiate, normalise, sigmoid
 from serving.pairs cimport couple
 
 cdef enum:
@@ -86,18 +86,10 @@ cdef inline void _softmax(
     const double* scores, Py_ssize_t n_rows, Py_ssize_t width, bint logarithms, double* out
 ) noexcept nogil:
     cdef double tops[BLOCK]
-    cdef Py_ssize_t i, k
-    cdef double mass, share
+    cdef Py_ssize_t i
     exponentiate(scores, n_rows, width, tops, out)
     for i in range(n_rows):
-        mass = total(out + i * width, width)
-        if logarithms:
-            for k in range(i * width, (i + 1) * width):
-                out[k] = (scores[k] - tops[i]) - log(mass)
-        else:
-            share = 1 / mass
-            for k in range(i * width, (i + 1) * width):
-                out[k] *= share
+        normalise(scores + i * width, width, tops[i], logarithms, out + i * width)
 
 
 cdef inline void rank(

@@ -25,7 +25,7 @@ cnp.import_array()
 PANEL_WIDTH = LANES
 KINDS = {
     "logistic": BINARY, "softmax": SOFTMAX, "ovr": AGAINST_REST, "margin": SOFTMAX, "ovo": PAIRS,
-    "ovo-margin": PAIRS, "multilabel": LABELS, "identity": NUMBER,
+    "ovo-margin": PAIRS, "multilabel": LABELS, "identity": NUMBER, "candidates": NUMBER,
 }
 
 cdef enum:

@@ -96,6 +96,10 @@ class Loss(ABC):
         """In the weights, ordered by column and then by score, with the intercept last."""
         return np.ascontiguousarray(products.grams(matrix, self.curvatures(residuals))[:, :, 0])
 
+    def hessian_work(self, matrix: Matrix) -> float:
+        # Each pair of classes has a Gram matrix, made with the others of the same first class.
+        return products.gram_work(matrix, self.width // 2 or 1) * max(self.width - 1, 1)
+
     def intercept_hessian(self, residuals: Floats) -> Floats:
         """The sum of the rows' Hessians, times their costs."""
         return self.curvatures(residuals).sum(keepdims=True)

@@ -85,6 +85,11 @@ class CandidateLoss(Loss):
         add(combined(matrix, self.bounds, shares), costs * masses * favoured, 1)
         return hessian
 
+    def hessian_work(self, matrix: Matrix) -> float:
+        sizes = np.minimum(Groups(self.bounds).totals(matrix.stops - matrix.starts), matrix.n_columns)
+        means = replace(matrix, starts=0 * sizes, stops=sizes, n_entries=int(sizes.sum()))
+        return super().hessian_work(matrix) + 2 * (super().hessian_work(means) + matrix.work())
+
     def is_separated_by_a_column(self, matrix: Matrix) -> bool:
         """A column of one sign that no chosen candidate has, and some rival does."""
         is_unchosen = products.squares(matrix, np.sign(self.targets)[:, None])[:, 0] == 0
