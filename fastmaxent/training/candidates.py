@@ -1,13 +1,13 @@
 """Trains a model that chooses among candidates: a row for each, and a group for each choice."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastmaxent.core.checks import Checked
 from fastmaxent.core.groups import Groups, checked_groups
-from fastmaxent.core.types import Floats
+from fastmaxent.core.types import Array, Floats
 from fastmaxent.features.protocol import FeatureMap, Recipe
 from fastmaxent.model.model import Model
 from fastmaxent.training.fit import Fit, featurised
@@ -32,10 +32,16 @@ class Choices(NamedTuple):
     def costs(self) -> Floats:
         return np.repeat(self.weights, self.groups.sizes)
 
-    @property
-    def row_weights(self) -> Floats:
-        """They add up to the groups' weights, which are what `alpha` counts."""
-        return np.repeat(self.weights / self.groups.sizes, self.groups.sizes)
+    def options(self, given: Options) -> Options:
+        """There is no intercept, and `alpha` counts choices, not rows."""
+        C = given.effective_C(float(self.weights.sum()))
+        return replace(given, C=C, alpha=None, fit_intercept=False)
+
+    def take(self, is_kept: Array) -> Self:
+        """The groups of this mask."""
+        rows, weights = np.repeat(is_kept, self.groups.sizes), self.weights[is_kept]
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return type(self)(self.groups.take(is_kept), self.targets[rows], weights, offsets, 0)
 
     def task(self) -> Task:
         """On the `contrasts` of these groups."""
@@ -64,8 +70,7 @@ def fit_candidates(
     solution = solve(
         checked,
         [choices.task],
-        replace(options, fit_intercept=False),
-        weights=choices.row_weights,
+        choices.options(options),
         scaled=None if fitted is None else fitted.scaled,
         earlier=earlier,
     )

@@ -13,9 +13,11 @@ from fastmaxent.training.losses.band import BandLoss
 from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.losses.crammer_singer import CrammerSinger
 from fastmaxent.training.losses.log import LogLoss
+from fastmaxent.training.losses.soft import SoftLoss
 from fastmaxent.training.multilabel import is_multilabel, members_of
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Task
+from fastmaxent.training.soft_labels import SoftLabels, checked_masses
 
 
 class Statement(NamedTuple):
@@ -28,6 +30,8 @@ class Statement(NamedTuple):
 
 
 def stated(y: Any, sample_weight: Any, offset: Any, options: Options, n_rows: int) -> Statement:
+    if isinstance(y, SoftLabels):
+        return _soft(y, sample_weight, offset, options, n_rows)
     if is_multilabel(y):
         return _each_label(y, sample_weight, offset, options, n_rows)
     targets = checked_targets(y, sample_weight, options.class_weight, n_rows)
@@ -86,6 +90,26 @@ def _each_label(
 
     tasks: list[Callable[[], Task]] = [partial(present, k) for k in range(n_labels)]
     return Statement(members.classes, "multilabel", tasks, rows, weights, None)
+
+
+def _soft(
+    y: SoftLabels, sample_weight: Any, offset: Any, options: Options, n_rows: int
+) -> Statement:
+    classes, masses = checked_masses(y, sample_weight, options.class_weight, n_rows)
+    n_classes, totals = len(classes), masses.sum(axis=0)
+    if options.multiclass != "softmax" and n_classes > 2:
+        raise ValueError(f"Soft labels need multiclass='softmax', not {options.multiclass!r}.")
+    rows, weights = weighed_rows(masses.sum(axis=1), n_rows)
+    loss: Loss
+    # With few shares, a row is simply listed once for each, which suits every solver.
+    if np.count_nonzero(masses) <= 2 * len(weights):
+        rows, labels = np.nonzero(masses)
+        loss = LogLoss(labels.astype(np.int32), weights := masses[rows, labels], n_classes)
+    else:
+        shares = (masses if rows is None else masses[rows]) / weights[:, None]
+        loss = SoftLoss(shares.argmax(axis=1).astype(np.int32), weights, n_classes, shares)
+    task = partial(Task, loss, offsets=checked_offsets(offset, (n_rows, loss.width), rows))
+    return Statement(classes, "softmax", [task], rows, weights, totals / totals.sum())
 
 
 def _binary(name: str, is_positive: Array, costs: Floats) -> Loss:

@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 from core.arrays cimport doubles, floats, int32s, int64s, is_single
-from core.rows cimport prefetch_bytes, prefetch_row, row_add, row_at, row_before
+from core.rows cimport Row, prefetch_bytes, prefetch_row, row_add, row_at, row_before
 from core.simd cimport prefetch, real
 from solvers.dual cimport Dual, dual_of, gather
 from solvers.log_steps cimport settle_softmax
@@ -82,6 +82,13 @@ cdef inline void _fetch(
         prefetch_row(row_at(&dual.rows, i))
 
 
+cdef real _score(const Dual* dual, Row row, const real* sums) noexcept nogil:
+    """Over the gain. Not inlined, which spares the compiler a second copy of every loop."""
+    cdef real score
+    gather(dual, row, sums, 1, &score)
+    return score
+
+
 cdef inline void _settle(
     Dual* dual, const Groups* groups, Py_ssize_t g, Py_ssize_t following, real* sums, real* scratch
 ) noexcept nogil:
@@ -104,7 +111,7 @@ cdef inline void _settle(
     cdef real gap, after
     cdef int attempt
     for k in range(size):
-        gather(dual, row_at(&dual.rows, first + k), sums, 1, before + k)
+        before[k] = _score(dual, row_at(&dual.rows, first + k), sums)
         old[k], moves[k] = max(residuals[k] + targets[k], 0), 0
     for k in range(size, padded):
         old[k] = stiffness[k] = 0
@@ -128,7 +135,7 @@ cdef inline void _settle(
             )
         assumed = seen = noise = 0
         for k in range(size):
-            gather(dual, row_before(&dual.rows, first + k, starts[k]), sums, 1, &after)
+            after = _score(dual, row_before(&dual.rows, first + k, starts[k]), sums)
             assumed += <double>stiffness[k] * moves[k] * moves[k]
             seen += gain * moves[k] * (before[k] - after)
             noise += rounding * fabs(moves[k]) * (1 + gain * fabs(after))

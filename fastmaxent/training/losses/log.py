@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
-from fastmaxent.core.types import Floats
+from fastmaxent.core.types import Array, Floats
 from fastmaxent.training import products
 from fastmaxent.training.losses.classes import ClassLoss
 
@@ -25,6 +25,11 @@ class LogLoss(ClassLoss):
     @property
     def suits_descent(self) -> bool:
         return True
+
+    @property
+    def totals(self) -> Floats:
+        """The cost of each class's rows."""
+        return np.bincount(self.labels, self.costs, self.n_classes)
 
     def evaluate(self, scores: Floats) -> tuple[float, Floats]:
         residuals = np.empty_like(scores)
@@ -71,7 +76,7 @@ class LogLoss(ClassLoss):
         return self.probabilities(residuals, rows)
 
     def first_intercept(self) -> Floats:
-        totals = np.bincount(self.labels, self.costs, self.n_classes)
+        totals = self.totals
         logs = np.log(totals, out=np.full(len(totals), NEVER, np.float64), where=totals > 0)
         return logs[1:] - logs[0] if self.width == 1 else logs - logs.mean()
 
@@ -96,8 +101,10 @@ class LogLoss(ClassLoss):
 
     def is_separated_by_a_column(self, matrix: Matrix) -> bool:
         """A column of one sign that some class never has."""
-        is_member = self.labels[:, None] == np.arange(self.n_classes)
-        lacks_a_class = ~products.squares(matrix, is_member.astype(np.float64)).all(axis=1)
+        lacks_a_class = ~products.squares(matrix, self._members().astype(np.float64)).all(axis=1)
         magnitudes = products.magnitudes(matrix)
         sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
         return bool((lacks_a_class & (np.abs(sums) > (1 - 1e-12) * magnitudes)).any())
+
+    def _members(self) -> Array:
+        return self.labels[:, None] == np.arange(self.n_classes)
