@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastmaxent.analysis.evaluation import evaluate
     from fastmaxent.core.config import show_config
+    from fastmaxent.estimators.conditional import ConditionalMaxent
     from fastmaxent.estimators.cv import LogisticRegressionCV
     from fastmaxent.estimators.discriminant import LinearDiscriminant
+    from fastmaxent.estimators.distribution import MaxentDistribution
     from fastmaxent.estimators.features import NamedFeatures, TextFeatures
     from fastmaxent.estimators.kernel_machines import KernelLogisticRegression, KernelSVM
     from fastmaxent.estimators.least_squares import LeastSquaresClassifier
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ConditionalMaxent",
     "InputError",
     "KernelLogisticRegression",
     "KernelSVM",
@@ -34,6 +37,7 @@ __all__ = [
     "LinearSVM",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "MaxentDistribution",
     "Model",
     "ModelFileError",
     "NaiveBayes",
@@ -52,6 +56,7 @@ __all__ = [
 
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
+    "ConditionalMaxent": "estimators.conditional",
     "InputError": "io.files",
     "KernelLogisticRegression": "estimators.kernel_machines",
     "KernelSVM": "estimators.kernel_machines",
@@ -60,6 +65,7 @@ _HOMES = {
     "LinearSVM": "estimators.svm",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.cv",
+    "MaxentDistribution": "estimators.distribution",
     "Model": "model.model",
     "ModelFileError": "model.container",
     "NaiveBayes": "estimators.naive_bayes",

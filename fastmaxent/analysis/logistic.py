@@ -1,38 +1,31 @@
 """The Summary of a logistic or softmax model: the engine's problem, looked at from its optimum."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastmaxent.analysis import inference
+from fastmaxent.analysis import inference, restating
 from fastmaxent.analysis.covariance import require_room
 from fastmaxent.analysis.logistic_curvature import curvature_at, filled_places
 from fastmaxent.analysis.summary import Summary
 from fastmaxent.core.blas import single_threaded_blas
-from fastmaxent.core.checks import Checked, checked_matrix, require_entries
-from fastmaxent.core.csr import is_sparse
+from fastmaxent.core.checks import checked_matrix
 from fastmaxent.core.types import Floats, Integers
-from fastmaxent.model import inputs
 from fastmaxent.model.decisions import label_tuple, place_of
 from fastmaxent.model.model import Model
-from fastmaxent.training.driver import FULL_PRECISION, Driver, Outcome, Status
 from fastmaxent.training.labels import checked_offsets, checked_targets, sample_weights
 from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.options import Options
 from fastmaxent.training.penalty import Penalty
 from fastmaxent.training.preparation import Prepared, prepare
-from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.problem import Point
 
 INTERCEPT = "(intercept)"
-MOST_STEPS = 200
 CLASS_WEIGHTS = (
     "Class weights add no observations, so only robust errors hold, and AIC, BIC and the "
     "likelihood-ratio test are withheld. The log-likelihoods are weighted."
 )
-FRACTIONS = "A row counts as many observations as its weight says, so the weights' scale matters."
-UNFINISHED = "The fit had not converged. These are the coefficients that it was heading for."
 
 
 def summarise(
@@ -66,30 +59,18 @@ def summarise(
 
         if problem.penalty:
             columns = np.flatnonzero(model.coef.any(axis=0))
-            notes = _left_out(model, columns, "Columns whose weights are zero")
+            notes = restating.left_out(model, columns, "Columns whose weights are zero")
             return estimates(model, point.loss, columns, inference.PENALISED, *notes)
 
         require_room((problem.matrix.n_columns + 1) * problem.width)
-        status = model.training["status"]
-        is_separated = status == "separated"
-        if status != "converged" or model.training["gap"] > FULL_PRECISION:
-            outcome = _finished(problem, point, options)  # `tol` bounds only the objective
-            point, solution = outcome.point, prepared.solution(outcome)
-            is_separated |= outcome.status is Status.SEPARATED
-            model = replace(
-                model,
-                weights=solution.weights,
-                intercept=solution.intercept,
-                column_map=solution.column_map,
-            )
+        model, point, is_separated = restating.at_maximum(model, prepared, point, options)
 
         class_weights = unit * problem.loss.costs / counts
         has_class_weights = not np.allclose(class_weights, 1, rtol=1e-9, atol=0)
         places, column_map = filled_places(prepared), prepared.design.column_map
         columns = places if column_map is None else column_map.kept[places]
-        notes = _left_out(model, columns, "Empty columns")
-        notes += [UNFINISHED] * (status not in ("converged", "separated"))
-        notes += [CLASS_WEIGHTS] * has_class_weights + [FRACTIONS] * bool((counts % 1).any())
+        notes = restating.left_out(model, columns, "Empty columns")
+        notes += [CLASS_WEIGHTS] * has_class_weights + restating.doubts(model, counts)
         if is_separated and problem.loss.margins(point.scores).min() > 0:
             return estimates(model, point.loss, columns, inference.SEPARATED, *notes)
 
@@ -105,45 +86,18 @@ def _restated(
     model: Model, X: Any, y: Any, sample_weight: Any, offset: Any, options: Options
 ) -> tuple[Prepared, Point, Floats]:
     """The fit's problem, the model as a point of it, and its rows' sample weights."""
-    checked = _checked_rows(model, X, options.n_threads)
+    checked = restating.checked_rows(model, X, options.n_threads)
     n_rows = checked.matrix.n_rows
     targets = checked_targets(y, sample_weight, options.class_weight, n_rows)
     if label_tuple(targets.classes) != label_tuple(model.classes):
-        raise _other_data(f"Their classes are {targets.classes[:20].tolist()}")
+        raise restating.other_data(f"Their classes are {targets.classes[:20].tolist()}")
     loss = LogLoss(targets.labels, targets.weights, len(targets.classes))
     offsets = checked_offsets(offset, (n_rows, loss.width), targets.rows)
     scaled = None if model.features is None else model.features.scaled
     prepared = prepare(checked, loss, options, targets.rows, scaled, offsets)
-    point = prepared.start(model)
-    objective, recorded = prepared.unit * point.objective, model.training["objective"]
-    if not math.isclose(objective, recorded, rel_tol=1e-6):
-        raise _other_data(f"Their objective is {objective:.9g}, and it had {recorded:.9g}")
+    point = restating.point_of(model, prepared)
     counts = sample_weights(sample_weight, n_rows)
     return prepared, point, counts if targets.rows is None else counts[targets.rows]
-
-
-def _checked_rows(model: Model, X: Any, n_threads: int) -> Checked:
-    if model.features is not None and not is_sparse(X):
-        X = model.features.rows(X, n_threads)
-    checked = checked_matrix(X, n_threads)
-    require_entries(checked.matrix)
-    inputs.check_columns(checked.matrix, model.n_features)
-    inputs.check_names(getattr(X, "columns", ()), lambda: model.feature_names)
-    return checked
-
-
-def _other_data(evidence: str) -> ValueError:
-    return ValueError(
-        f"A summary needs the data of the fit, and these differ. {evidence}. Pass the same X, y, "
-        "sample_weight and offset, with the same parameters. For new rows, use fm.evaluate."
-    )
-
-
-def _finished(problem: Problem, start: Point, options: Options) -> Outcome:
-    exact = replace(
-        options, solver="newton", tol=0, max_iter=MOST_STEPS, verbose=False, callback=None
-    )
-    return Driver(problem, 1, exact, lambda _: False).run(start)
 
 
 def _null_loss(prepared: Prepared, options: Options) -> float:
@@ -154,7 +108,7 @@ def _null_loss(prepared: Prepared, options: Options) -> float:
     empty = checked_matrix(np.zeros((problem.matrix.n_rows, 1)), options.n_threads).matrix
     null = replace(problem, matrix=empty, penalty=Penalty(0, 0))
     intercept = start.intercept - problem.offsets.mean(axis=0)
-    return _finished(null, null.point(np.zeros(null.shape), intercept), options).point.loss
+    return restating.finished(null, null.point(np.zeros(null.shape), intercept), options).point.loss
 
 
 def _estimates(
@@ -169,20 +123,6 @@ def _estimates(
     else:
         title = f"Softmax regression: each class against {rival!r}"
         table = np.delete(table, base, axis=1) - table[:, [base]]
-    names = [INTERCEPT] * has_intercept + _names(model, columns)
+    names = [INTERCEPT] * has_intercept + restating.names(model, columns)
     n_null_parameters = len(outcomes) * has_intercept
     return Summary(title, names, outcomes, table, n_null_parameters=n_null_parameters, **facts)
-
-
-def _names(model: Model, columns: Integers) -> list[str]:
-    if model.features is not None:
-        return model.features.names(columns)
-    if model.feature_names is not None:
-        return model.feature_names[columns].tolist()
-    return [f"x{column}" for column in columns.tolist()]
-
-
-def _left_out(model: Model, shown: Integers, which: str) -> list[str]:
-    others = np.delete(np.arange(model.n_features), shown)
-    names = _names(model, others[: inference.TERMS_NAMED])
-    return [f"{which} are left out: {inference.listed(names, len(others))}."] if names else []

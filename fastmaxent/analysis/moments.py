@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from fastmaxent.analysis.restating import checked_rows
 from fastmaxent.core.blas import single_threaded_blas
-from fastmaxent.core.checks import Checked, checked_matrix, require_entries
 from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Floats
-from fastmaxent.model import inputs
 from fastmaxent.model.decisions import label_tuple, place_of
 from fastmaxent.model.model import Model
 from fastmaxent.training import products
@@ -63,17 +62,6 @@ def of_classes(
     if model.link != "multilabel":
         expected *= observed.sum(axis=1, keepdims=True)
     return Moments(*(_totals(matrix, weights, part[:, -width:]) for part in (observed, expected)))
-
-
-def checked_rows(model: Model, X: Any, n_threads: int) -> Checked:
-    """The matrix of X, in the model's columns."""
-    if model.features is not None and not is_sparse(X):
-        X = model.features.rows(X, n_threads)
-    checked = checked_matrix(X, n_threads)
-    require_entries(checked.matrix)
-    inputs.check_columns(checked.matrix, model.n_features)
-    inputs.check_names(getattr(X, "columns", ()), lambda: model.feature_names)
-    return checked
 
 
 def _shares(model: Model, y: Any, shape: tuple[int, int]) -> Floats:

@@ -53,7 +53,7 @@ class Groups:
         places = np.flatnonzero(np.repeat(is_kept, self.sizes))
         return Groups.of_sizes(self.sizes[is_kept], self.row_at(places))
 
-    def totals(self, arranged: Floats) -> Floats:
+    def totals(self, arranged: Array) -> Array:
         return np.add.reduceat(arranged, self.bounds[:-1])
 
     def best(self, arranged: Floats, n_threads: int = 1) -> Integers:
@@ -87,7 +87,9 @@ def checked_groups(groups: Any, n_rows: int) -> Groups:
         heads = ids[firsts]
         is_missing = (heads != heads) | np.equal(heads.dtype == object and heads, np.array(None))
     except TypeError as error:  # pandas' NA is neither equal nor unequal
-        raise ValueError(f"groups has a missing id, or one that cannot be compared ({error}).") from None
+        raise ValueError(
+            f"groups has a missing id, or one that cannot be compared ({error})."
+        ) from None
     for row in firsts[is_missing]:
         raise ValueError(f"groups has {ids[row]} in row {row}; every row needs an id.")
     runs = Groups(np.append(firsts, n_rows))

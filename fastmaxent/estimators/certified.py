@@ -41,8 +41,12 @@ class Certified(Classifier):
         self.history_, self.n_iter_ = result.history, len(result.history)
         self.objective_, self.gap_ = result.history[-1].objective, result.history[-1].gap
         self.model_ = recorded_model(result, type(self).__name__, self.get_params(deep=False))
-        if result.status in WARNINGS:
-            advice = "" if options.solver == "auto" else ", or use solver='auto'"
-            facts = {"gap": self.gap_, "tol": options.tol, "max_iter": options.max_iter}
-            message = WARNINGS[result.status].format(**facts, advice=advice)
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_of(result.status, self.gap_, options, stacklevel=4)
+
+
+def warn_of(status: Status, gap: float, options: Options, stacklevel: int = 3) -> None:
+    """Warn the caller's caller, if a fit missed its goal."""
+    if status in WARNINGS:
+        advice = "" if options.solver == "auto" else ", or use solver='auto'"
+        facts = {"gap": gap, "tol": options.tol, "max_iter": options.max_iter, "advice": advice}
+        warnings.warn(WARNINGS[status].format(**facts), ConvergenceWarning, stacklevel=stacklevel)

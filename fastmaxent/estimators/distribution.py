@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastmaxent.analysis.moments import Moments
 from fastmaxent.core.types import Integers
-from fastmaxent.estimators.cv import warn_of_path
+from fastmaxent.estimators.certified import warn_of
 from fastmaxent.training.distribution import fit_distribution
 from fastmaxent.training.parameters import Parameters, recorded_model
 
@@ -75,14 +75,19 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
         """
         given = self.get_params()
         if self.alpha is not None:
-            if self.C != math.inf:
-                raise ValueError(f"Set C or alpha, not both: C={self.C!r} and alpha={self.alpha!r}.")
+            if math.inf != self.C:
+                raise ValueError(
+                    f"Set C or alpha, not both: C={self.C!r} and alpha={self.alpha!r}."
+                )
             given = given | {"C": Parameters.C}
         options = Parameters(**given).options(seed=0)
         found = fit_distribution(F, counts, moments, prior, options)
         self.model_ = recorded_model(found.fit, type(self).__name__, self.get_params())
-        self.coef_, self.log_partition_ = self.model_.coef[0], float(found.log_partition)
-        self.probabilities_, self.entropy_ = found.probabilities, float(entr(found.probabilities).sum())
+        self.coef_, self.log_partition_ = self.model_.coef[0], found.log_partition
+        self.probabilities_, self.entropy_ = (
+            found.probabilities,
+            float(entr(found.probabilities).sum()),
+        )
         self.history_, self.n_iter_ = found.fit.history, len(found.fit.history)
         self.objective_, self.gap_ = self.history_[-1].objective, self.history_[-1].gap
         self._moments = Moments(found.observed, found.expected)

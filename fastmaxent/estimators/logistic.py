@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+from fastmaxent.analysis.moments import Moments, of_classes
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.training.fit import fit
 from fastmaxent.training.options import Progress
 from fastmaxent.training.parameters import Parameters
+from fastmaxent.training.soft_labels import SoftLabels
 
 if TYPE_CHECKING:
     from fastmaxent.analysis.summary import Summary
@@ -122,6 +124,25 @@ class LogisticRegression(Certified):
             fit(X, flat(y), sample_weight, options, earlier, self._recipe(), offset), options
         )
         return self
+
+    def fit_soft(
+        self, X: Any, P: Any, sample_weight: Any = None, offset: Any = None, classes: Any = None
+    ) -> Self:
+        """Fit soft labels: P has a row for each of X, with a probability or a count of each class.
+
+        classes : those of P's columns. By default a data frame's names, or else 0, 1, ...
+        """
+        earlier = getattr(self, "model_", None) if self.warm_start else None
+        options, y = self._options(), SoftLabels(P, classes)
+        self._keep(fit(X, y, sample_weight, options, earlier, self._recipe(), offset), options)
+        return self
+
+    def moments(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Moments:
+        """Each feature's total in each class, as observed and as the model expects it.
+
+        y : as in `fit`, or soft labels with columns in the order of `classes_`.
+        """
+        return of_classes(self._model, X, y, sample_weight, offset, self._options().n_threads)
 
     def summary(
         self,

@@ -95,8 +95,9 @@ def classes_of(golds: list[Mapping[Any, Any]]) -> Array:
 
 
 def _listed(items: Any, what: str) -> tuple[Any, ...]:
-    if isinstance(items, str | bytes | Mapping | Set) or not np.iterable(items):
-        raise ValueError(f"The {what} must be a list, not a {type(items).__name__}.")
-    if hasattr(items, "columns") and len(items.shape) == 2:
+    n_axes = len(getattr(items, "shape", ()))
+    if hasattr(items, "columns") and n_axes == 2:
         raise ValueError(f"The {what} must be a list, not a table. Pass a list of its rows.")
-    return tuple(items.tolist() if getattr(items, "ndim", 0) == 1 else items)
+    if isinstance(items, str | bytes | Mapping | Set) or not hasattr(items, "__iter__"):
+        raise ValueError(f"The {what} must be a list, not a {type(items).__name__}.")
+    return tuple(items.tolist() if n_axes == 1 and hasattr(items, "tolist") else items)

@@ -119,7 +119,9 @@ class Model:
         (scores,) = self._scoring.batch(X, n_jobs, size, "scores")
         return scores[:, 0] if size == 1 and meaning != "labels" else scores
 
-    def predict(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Array:
+    def predict(
+        self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None
+    ) -> Array:
         """The class of each row: the best scored, unless `with_decision` set another rule.
 
         A multi-label model gives a 0 or 1 for each row and label, and a regression its scores.
@@ -134,14 +136,18 @@ class Model:
             return self._scoring.batch(X, n_jobs, len(self.classes), "decisions")[0]
         return self.classes.take(self._scoring.batch(X, n_jobs, 1, "decisions")[0][:, 0])
 
-    def predict_proba(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Floats:
+    def predict_proba(
+        self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None
+    ) -> Floats:
         """Probabilities, of shape (n_rows, n_classes); of candidates, each row's in its group."""
         if links.has_groups(self.link, groups, offset):
             return self._ranker.probabilities(X, groups, offset, n_jobs, logarithms=False)
         links.require_probabilities(self.link, "predict_proba")
         return self._scoring.batch(X, n_jobs, len(self.classes), "probabilities")[0]
 
-    def predict_log_proba(self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None) -> Floats:
+    def predict_log_proba(
+        self, X: Any, n_jobs: int | None = None, *, groups: Any = None, offset: Any = None
+    ) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
         if links.has_groups(self.link, groups, offset):
             return self._ranker.probabilities(X, groups, offset, n_jobs, logarithms=True)

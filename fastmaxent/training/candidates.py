@@ -17,6 +17,10 @@ from fastmaxent.training.losses.candidates import CandidateLoss
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Solution, Task
 from fastmaxent.training.reduction import solve
+from fastmaxent.training.study import Study
+from fastmaxent.training.tasks import Statement
+
+NO_CLASSES = np.empty(0, np.int64)
 
 
 class Choices(NamedTuple):
@@ -47,6 +51,12 @@ class Choices(NamedTuple):
         """On the `contrasts` of these groups."""
         loss = CandidateLoss(self.costs, self.groups.bounds, self.targets)
         return Task(loss, offsets=None if self.offsets is None else self.offsets[:, None])
+
+    def study(self, features: FeatureMap | None, checked: Checked) -> Study:
+        """For paths and folds. Give it this class's `options`."""
+        task = self.task()
+        statement = Statement(NO_CLASSES, "candidates", [self.task], None, task.loss.costs, None)
+        return Study(features, contrasts(checked, self.groups), statement, task)
 
 
 def fit_candidates(
@@ -85,9 +95,12 @@ def featurised_candidates(
 
 
 def fit_of(solution: Solution, checked: Checked, fitted: FeatureMap | None) -> Fit:
-    columns = checked.matrix.n_columns, checked.names
-    numbers = solution.intercept, solution.weights, solution.column_map
-    model = Model(np.empty(0, np.int64), *columns, *numbers, link="candidates", features=fitted)
+    model = Model(
+        *(NO_CLASSES, checked.matrix.n_columns, checked.names),
+        *(solution.intercept, solution.weights, solution.column_map),
+        link="candidates",
+        features=fitted,
+    )
     return Fit(model, solution.status, solution.history)
 
 

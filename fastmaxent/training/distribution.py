@@ -53,7 +53,10 @@ def fit_distribution(
         for row in np.flatnonzero((counts > 0) & (base == 0)):
             raise ValueError(f"counts has {counts[row]:g} in row {row}, where the prior is 0.")
         total, shares = float(counts.sum()), counts / counts.sum()
-        observed, wanted = _means(matrix, shares), _means(contrasted.matrix, states.arranged(shares))
+        observed, wanted = (
+            _means(matrix, shares),
+            _means(contrasted.matrix, states.arranged(shares)),
+        )
     else:
         total, observed = 1, _checked_moments(moments, checked, fitted)
         first = _row(matrix, states.row_at(0))
@@ -65,19 +68,21 @@ def fit_distribution(
     solution, lift = _solve(_with_row(contrasted, wanted), logs - logs.min(), options)
     # The objective as documented: no lift, and a prior that sums to 1, or none.
     shift = lift + (0 if prior is None else math.log(base.sum()) - logs.min())
-    shift, unit = (shift * C, 1) if C < math.inf else (shift, total)
-    history = [step._replace(objective=unit * (step.objective - shift)) for step in solution.history]
+    shift, unit = (shift * C, 1) if math.inf > C else (shift, total)
+    history = [
+        step._replace(objective=unit * (step.objective - shift)) for step in solution.history
+    ]
     fit = fit_of(solution._replace(history=history), checked, fitted)
 
     weights, zero = np.ascontiguousarray(fit.model.coef.T), np.zeros(1)
     own = states.softmax(contrasted.matrix.scores(weights, zero)[:, 0] + logs)
     probabilities = np.zeros(shape)
     probabilities[states.row_at(slice(None))] = own
-    if C == math.inf and moments is not None and solution.status is not Status.OUT_OF_STEPS:
+    if math.inf == C and moments is not None and solution.status is not Status.OUT_OF_STEPS:
         _require_met(contrasted, own, wanted, observed, options.tol)
     top = int(probabilities.argmax())
     share = 1 if prior is None else base[top] / base.sum()
-    log_partition = _row(matrix, top) @ weights[:, 0] + math.log(share / probabilities[top])
+    log_partition = float(_row(matrix, top) @ weights[:, 0]) + math.log(share / probabilities[top])
     return Distribution(fit, probabilities, log_partition, observed, _means(matrix, probabilities))
 
 
@@ -86,7 +91,7 @@ def _solve(checked: Checked, offsets: Floats, options: Options) -> tuple[Solutio
 
     It starts at 1, and an objective below that proves that the moments cannot be met.
     """
-    n_rows, unit = checked.matrix.n_rows, options.C if options.C < math.inf else 1
+    n_rows, unit = checked.matrix.n_rows, options.C if math.inf > options.C else 1
     targets, lift = np.append(np.zeros(n_rows - 1), 1), 1.0
 
     def is_low(progress: Progress) -> bool:
@@ -100,8 +105,8 @@ def _solve(checked: Checked, offsets: Floats, options: Options) -> tuple[Solutio
         solution = solve(checked, [task], replace(options, callback=is_low))
         if not is_low(last := solution.history[-1]):
             return solution, lift
-        if options.C == math.inf or options.l1_ratio == 1:
-            where = "" if options.C == math.inf else ", even within the slack that L1 allows"
+        if math.inf == options.C or options.l1_ratio == 1:
+            where = "" if math.inf == options.C else ", even within the slack that L1 allows"
             raise ValueError(UNMET.format(where=where))
         lift = 4 * (lift - last.objective / unit + 1)
 
@@ -165,4 +170,6 @@ def _with_row(checked: Checked, row: Floats) -> Checked:
     bounds = np.append(matrix.starts, len(values)), np.append(matrix.stops, len(values) + len(row))
     size = matrix.n_columns, matrix.n_entries + len(row)
     matrix = Matrix(*bounds, columns, np.append(values, row), *size, matrix.n_threads)
-    return replace(checked, matrix=matrix, squared_lengths=np.append(checked.squared_lengths, row @ row))
+    return replace(
+        checked, matrix=matrix, squared_lengths=np.append(checked.squared_lengths, row @ row)
+    )

@@ -1,13 +1,12 @@
 """Labels that give each row a share of every class."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.machine import require_memory
-from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.core.types import Array, Floats
 from fastmaxent.training.labels import (
     checked_amounts,
     class_weights,

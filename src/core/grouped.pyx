@@ -29,7 +29,7 @@ cdef inline Py_ssize_t _place(const Shared* shared, Row row, Py_ssize_t p) noexc
 
 
 cdef bint _find(Shared* shared, const Rows* rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Whether these rows, two or more, share anything. Most sparse ones soon show that they don't."""
+    """Whether these rows, two or more, share anything. Most sparse ones soon fail to."""
     cdef Row row = row_at(rows, start)
     cdef Py_ssize_t i, p, place, n_slots = 2
     cdef double held, x

@@ -109,13 +109,12 @@ cdef inline void _settle(
     cdef double rounding = 1e-6 if real is float else 1e-14
     cdef double rivals, residual, move, assumed, seen, noise
     cdef real gap, after
-    cdef int attempt
     for k in range(size):
         before[k] = _score(dual, row_at(&dual.rows, first + k), sums)
         old[k], moves[k] = max(residuals[k] + targets[k], 0), 0
     for k in range(size, padded):
         old[k] = stiffness[k] = 0
-    for attempt in range(MOST_TRIES):
+    for _ in range(MOST_TRIES):
         for k in range(padded):
             q[k] = old[k]
         for k in range(size):

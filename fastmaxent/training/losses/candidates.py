@@ -86,7 +86,9 @@ class CandidateLoss(Loss):
         return hessian
 
     def hessian_work(self, matrix: Matrix) -> float:
-        sizes = np.minimum(Groups(self.bounds).totals(matrix.stops - matrix.starts), matrix.n_columns)
+        sizes = np.minimum(
+            Groups(self.bounds).totals(matrix.stops - matrix.starts), matrix.n_columns
+        )
         means = replace(matrix, starts=0 * sizes, stops=sizes, n_entries=int(sizes.sum()))
         return super().hessian_work(matrix) + 2 * (super().hessian_work(means) + matrix.work())
 
@@ -94,7 +96,9 @@ class CandidateLoss(Loss):
         """A column of one sign that no chosen candidate has, and some rival does."""
         is_unchosen = products.squares(matrix, np.sign(self.targets)[:, None])[:, 0] == 0
         sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
-        return bool((is_unchosen & (np.abs(sums) > (1 - 1e-12) * products.magnitudes(matrix))).any())
+        return bool(
+            (is_unchosen & (np.abs(sums) > (1 - 1e-12) * products.magnitudes(matrix))).any()
+        )
 
     def ascend(self, ascent: Any, order: Integers) -> None:
         kernels.group_ascent.ascend(ascent, self.segments, self._overlaps, order)

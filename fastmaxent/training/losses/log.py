@@ -27,7 +27,7 @@ class LogLoss(ClassLoss):
         return True
 
     @property
-    def totals(self) -> Floats:
+    def totals(self) -> Array:
         """The cost of each class's rows."""
         return np.bincount(self.labels, self.costs, self.n_classes)
 

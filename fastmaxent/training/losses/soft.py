@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.losses.segments import Segments
