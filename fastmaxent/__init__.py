@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fastmaxent.analysis.evaluation import evaluate
     from fastmaxent.core.config import show_config
     from fastmaxent.estimators.conditional import ConditionalMaxent
+    from fastmaxent.estimators.conditional_cv import ConditionalMaxentCV
     from fastmaxent.estimators.cv import LogisticRegressionCV
     from fastmaxent.estimators.discriminant import LinearDiscriminant
     from fastmaxent.estimators.distribution import MaxentDistribution
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "ConditionalMaxent",
+    "ConditionalMaxentCV",
     "InputError",
     "KernelLogisticRegression",
     "KernelSVM",
@@ -57,6 +59,7 @@ __all__ = [
 # Names load on first use, so that predicting never pays for importing scikit-learn.
 _HOMES = {
     "ConditionalMaxent": "estimators.conditional",
+    "ConditionalMaxentCV": "estimators.conditional_cv",
     "InputError": "io.files",
     "KernelLogisticRegression": "estimators.kernel_machines",
     "KernelSVM": "estimators.kernel_machines",

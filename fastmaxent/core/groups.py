@@ -33,6 +33,11 @@ class Groups:
     def sizes(self) -> Integers:
         return np.diff(self.bounds)
 
+    @property
+    def members(self) -> Integers:
+        """The rows, group after group."""
+        return np.arange(self.bounds[-1]) if self.rows is None else self.rows
+
     def arranged(self, values: Array) -> Array:
         """The rows' values, group after group."""
         return values if self.rows is None else values[self.rows]

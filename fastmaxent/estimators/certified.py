@@ -36,12 +36,12 @@ class Certified(Classifier):
         given = {name: getattr(self, name) for name in names if hasattr(self, name)}
         return Parameters(**given).options(self._seed(), loss)
 
-    def _keep(self, result: Fit, options: Options) -> None:
+    def _keep(self, result: Fit, options: Options, stacklevel: int = 3) -> None:
         """Set the fitted attributes, and warn the caller of `fit` if the goal was not reached."""
         self.history_, self.n_iter_ = result.history, len(result.history)
         self.objective_, self.gap_ = result.history[-1].objective, result.history[-1].gap
         self.model_ = recorded_model(result, type(self).__name__, self.get_params(deep=False))
-        warn_of(result.status, self.gap_, options, stacklevel=4)
+        warn_of(result.status, self.gap_, options, stacklevel + 1)
 
 
 def warn_of(status: Status, gap: float, options: Options, stacklevel: int = 3) -> None:

@@ -21,11 +21,51 @@ from fastmaxent.training.grid import grid_for
 from fastmaxent.training.labels import label_array, sample_weights
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.parameters import Parameters, recorded_model
-from fastmaxent.training.selection import cross_validate
+from fastmaxent.training.selection import Fold, cross_validate
 from fastmaxent.training.study import Study
 
 
-class LogisticRegressionCV(Certified):
+class Searching(Certified):
+    """What the estimators share that choose their penalty by cross-validation."""
+
+    Cs: int | Sequence[float] | None
+    l1_ratios: float | Sequence[float]
+    one_standard_error: bool
+
+    def _search(
+        self,
+        study: Study,
+        folds: Sequence[Callable[[Options], Fold]],
+        ratios: list[float],
+        options: Options,
+    ) -> None:
+        if self.one_standard_error not in (True, False):
+            raise ValueError(
+                f"one_standard_error must be True or False, not {self.one_standard_error!r}."
+            )
+        with single_threaded_blas():
+            grid = grid_for(study.prepared(options), self.Cs, ratios)
+        curves = cross_validate(folds, grid, options)
+        ratio, place = curves.choice(self.one_standard_error)
+        options = replace(options, C=float(grid.Cs[place]), l1_ratio=ratios[ratio])
+        result = study.fit(options)
+
+        self.C_, self.l1_ratio_ = options.C, options.l1_ratio
+        self.Cs_, self.l1_ratios_ = grid.Cs, np.array(ratios)
+        self.scores_, self.gaps_ = curves.scores, curves.gaps
+        self._keep(result, options, stacklevel=4)
+        chosen = {"C": self.C_, "l1_ratio": self.l1_ratio_}
+        self.model_ = recorded_model(result, type(self).__name__, self.get_params(False), **chosen)
+        warn_of_path(curves.status, float(np.nanmax(curves.gaps)), options)
+
+    def _ratios(self) -> list[float]:
+        ratios = np.atleast_1d(np.array(self.l1_ratios, dtype=object)).tolist()
+        if not (ratios and all(within(ratio, 0, 1) for ratio in ratios)):
+            raise ValueError(f"l1_ratios must be numbers from 0 to 1, not {self.l1_ratios!r}.")
+        return [float(ratio) for ratio in ratios]
+
+
+class LogisticRegressionCV(Searching):
     """LogisticRegression with the C, and the l1_ratio, that predict held-out rows best.
 
     Parameters
@@ -98,38 +138,14 @@ class LogisticRegressionCV(Certified):
     ) -> Self:
         """Takes what LogisticRegression does, with one label a row. `groups` go to the splitter."""
         options, ratios, scoring = self._options(), self._ratios(), self._scoring()
-        if self.one_standard_error not in (True, False):
-            raise ValueError(
-                f"one_standard_error must be True or False, not {self.one_standard_error!r}."
-            )
         default, X = inferred(X)
         recipe, y = self._recipe() or default, flat(y)
         study = Study.of(X, y, sample_weight, offset, options, recipe)
-        with single_threaded_blas():
-            grid = grid_for(study.prepared(options), self.Cs, ratios)
-
         n_rows = study.checked.matrix.n_rows
         weights = None if sample_weight is None else sample_weights(sample_weight, n_rows)
         folds = Folds(study, indexable(X), label_array(y, n_rows), weights, recipe, scoring)
-        curves = cross_validate(folds.split(self.cv, groups), grid, options)
-        ratio, place = curves.choice(self.one_standard_error)
-        options = replace(options, C=float(grid.Cs[place]), l1_ratio=ratios[ratio])
-        result = study.fit(options)
-
-        self.C_, self.l1_ratio_ = options.C, options.l1_ratio
-        self.Cs_, self.l1_ratios_ = grid.Cs, np.array(ratios)
-        self.scores_, self.gaps_ = curves.scores, curves.gaps
-        self._keep(result, options)
-        chosen = {"C": self.C_, "l1_ratio": self.l1_ratio_}
-        self.model_ = recorded_model(result, type(self).__name__, self.get_params(False), **chosen)
-        warn_of_path(curves.status, float(np.nanmax(curves.gaps)), options)
+        self._search(study, folds.split(self.cv, groups), ratios, options)
         return self
-
-    def _ratios(self) -> list[float]:
-        ratios = np.atleast_1d(np.array(self.l1_ratios, dtype=object)).tolist()
-        if not (ratios and all(within(ratio, 0, 1) for ratio in ratios)):
-            raise ValueError(f"l1_ratios must be numbers from 0 to 1, not {self.l1_ratios!r}.")
-        return [float(ratio) for ratio in ratios]
 
     def _scoring(self) -> Any:
         scoring = LOG_LOSS if self.scoring is None else self.scoring
@@ -138,8 +154,8 @@ class LogisticRegressionCV(Certified):
 
 
 def warn_of_path(status: Status, gap: float, options: Options) -> None:
-    """Warn the caller's caller, if the worst point of a path missed its goal."""
+    """Warn the caller of the public function, if the worst point of a path missed its goal."""
     if status in WARNINGS:
         facts = {"gap": gap, "tol": options.tol, "max_iter": options.max_iter, "advice": ""}
         message = "On the path: " + WARNINGS[status].format(**facts)
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)

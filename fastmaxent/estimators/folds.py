@@ -59,11 +59,11 @@ class Folds:
         return rows if counted is None else rows[np.isin(rows, counted)]
 
     def _fold(self, train: Integers, test: Integers, options: Options) -> Fold:
-        task, X = self.study.part(train), _take(self.X, test)
+        task, X = self.study.part(train), rows_of(self.X, test)
         study = replace(self.study, task=task)
         if self.recipe is not None:
             weights = None if self.sample_weight is None else self.sample_weight[train]
-            features, checked = featurised(_take(self.X, train), weights, options, self.recipe)
+            features, checked = featurised(rows_of(self.X, train), weights, options, self.recipe)
             study = Study(features, checked, study.statement, task._replace(rows=None))
         else:
             matrix = replace(study.checked.matrix, n_threads=options.n_threads)
@@ -98,7 +98,7 @@ def indexable(X: Any) -> Any:
     return np.asarray(X) if hasattr(X, "__array__") else list(X)
 
 
-def _take(X: Any, rows: Integers) -> Any:
+def rows_of(X: Any, rows: Integers) -> Any:
     if isinstance(X, Table):
         return Table({name: column[rows] for name, column in X.columns.items()})
     return _safe_indexing(X, rows)

@@ -15,7 +15,7 @@ from fastmaxent.estimators.logistic import LogisticRegression
 from fastmaxent.model import layout, links
 from fastmaxent.model.model import Model
 from fastmaxent.training.grid import grid_for
-from fastmaxent.training.options import Progress
+from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.parameters import recorded_model
 from fastmaxent.training.path import path
 from fastmaxent.training.progress import reporter
@@ -74,8 +74,13 @@ def regularization_path(
     for name in sorted(parameters.keys() & {"C", "alpha", "warm_start"}):
         raise ValueError(f"A path takes no {name}: it solves for each of Cs from the one before.")
     estimator = LogisticRegression(**parameters)
-    options, given = estimator._options(), estimator.get_params(deep=False)
+    options = estimator._options()
     study = Study.of(X, flat(y), sample_weight, offset, options, estimator._recipe())
+    return traced(study, Cs, options, estimator.get_params(deep=False))
+
+
+def traced(study: Study, Cs: Any, options: Options, given: dict[str, Any]) -> RegularizationPath:
+    """`given` are the parameters for each model's record."""
     with single_threaded_blas():
         grid = grid_for(study.prepared(options), Cs, [options.l1_ratio]).Cs
         prepared = study.prepared(replace(options, C=grid[-1]))

@@ -31,6 +31,7 @@ class Choices(NamedTuple):
     weights: Floats  # of the groups: the sample weight times the sum of y
     offsets: Floats | None
     n_skipped: int  # groups in which nothing was chosen
+    is_counted: Array  # which of the given groups these are
 
     @property
     def costs(self) -> Floats:
@@ -45,7 +46,8 @@ class Choices(NamedTuple):
         """The groups of this mask."""
         rows, weights = np.repeat(is_kept, self.groups.sizes), self.weights[is_kept]
         offsets = None if self.offsets is None else self.offsets[rows]
-        return type(self)(self.groups.take(is_kept), self.targets[rows], weights, offsets, 0)
+        groups, targets = self.groups.take(is_kept), self.targets[rows]
+        return type(self)(groups, targets, weights, offsets, 0, is_kept)
 
     def task(self) -> Task:
         """On the `contrasts` of these groups."""
@@ -53,7 +55,7 @@ class Choices(NamedTuple):
         return Task(loss, offsets=None if self.offsets is None else self.offsets[:, None])
 
     def study(self, features: FeatureMap | None, checked: Checked) -> Study:
-        """For paths and folds. Give it this class's `options`."""
+        """For paths, folds and summaries. It is to be solved under these choices' `options`."""
         task = self.task()
         statement = Statement(NO_CLASSES, "candidates", [self.task], None, task.loss.costs, None)
         return Study(features, contrasts(checked, self.groups), statement, task)
@@ -118,7 +120,7 @@ def checked_choices(y: Any, ids: Any, sample_weight: Any, offset: Any, n_rows: i
     if (offsets := checked_offsets(offset, (n_rows, 1), groups.rows)) is not None:
         offsets = offsets[:, 0]  # only their differences matter, and dual ascent may use float32
         offsets = offsets - np.repeat(offsets[groups.best(offsets)], groups.sizes)
-    return Choices(groups, targets, weights, offsets, n_skipped)
+    return Choices(groups, targets, weights, offsets, n_skipped, is_kept)
 
 
 def group_weights(sample_weight: Any, groups: Groups) -> Floats:

@@ -77,7 +77,7 @@ def fit_distribution(
     weights, zero = np.ascontiguousarray(fit.model.coef.T), np.zeros(1)
     own = states.softmax(contrasted.matrix.scores(weights, zero)[:, 0] + logs)
     probabilities = np.zeros(shape)
-    probabilities[states.row_at(slice(None))] = own
+    probabilities[states.members] = own
     if math.inf == C and moments is not None and solution.status is not Status.OUT_OF_STEPS:
         _require_met(contrasted, own, wanted, observed, options.tol)
     top = int(probabilities.argmax())
