@@ -15,6 +15,7 @@ from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.penalty import Penalty
 
 GRADIENT_BLOCK = 2**22  # numbers
+STRETCHES = 1 + 0.2 / 2.0 ** np.arange(16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,16 @@ class Problem:
         if self.offsets is not None:
             entropy += scale * self.loss.costs @ np.einsum("ij,ij->i", residuals, self.offsets)
         return entropy
+
+    def stretched(self, point: Point) -> Point:
+        """A hinge charges a row far more for falling short than for overshooting, so aim high."""
+        rows = np.flatnonzero(point.residuals.any(axis=1))
+        if self.offsets is not None or not len(rows) or not isinstance(point.weights, np.ndarray):
+            return point
+        short, scores = self.loss.take(rows), point.scores[rows]
+        scale = min(STRETCHES, key=lambda t: short.evaluate(t * scores)[0] + t * t * point.penalty)
+        longer = self.point(scale * point.weights, scale * point.intercept, scale * point.scores)
+        return min(point, longer, key=lambda point: point.objective)
 
     def with_best_intercept(self, point: Point, precision: float) -> Point:
         """Newton's method on the intercept, until a step is shorter than `precision`."""

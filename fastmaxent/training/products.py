@@ -105,6 +105,6 @@ def _dense_blocks(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice
     step = max(min(256, 16 * BLOCK // matrix.n_columns), BLOCK // matrix.n_columns, 1)
     for first in range(start, stop, step):
         rows = slice(first, min(first + step, stop))
-        whole = len(table) == matrix.n_rows
-        block = table[rows] if whole else table[matrix.starts[rows] // matrix.n_columns]
+        places = matrix.starts[rows] // matrix.n_columns
+        block = table[places[0] : places[-1] + 1] if (np.diff(places) == 1).all() else table[places]
         yield rows, block.astype(np.float64, copy=False)

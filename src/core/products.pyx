@@ -62,7 +62,8 @@ def add_transposed(
         for i in range(start, stop):
             for k in range(width):
                 scaled[k] = c[i] * a[i * stride + k]
-            row_spread(row_at(&rows, i), scaled, width, sums)
+            if width > 1 or scaled[0]:  # under a hinge, most rows have no say
+                row_spread(row_at(&rows, i), scaled, width, sums)
 
 
 def add_squares(matrix, amounts, out, Py_ssize_t start, Py_ssize_t stop):

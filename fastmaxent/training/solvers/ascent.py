@@ -60,14 +60,14 @@ class Ascent:
         self.objective, self.n_passes = start.objective, 0
 
     @property
-    def most_passes(self) -> int:
+    def most_work(self) -> float:
         """Between certificates."""
-        return 16 if self.tether is None else 32
+        return (50 if self.tether is None else 100) * self.problem.matrix.work(self.problem.width)
 
     def run_pass(self) -> float:
         """Returns its work."""
         problem, order = self.problem, self.schedule.order(self.tether is not None)
-        work = 3 * problem.matrix.work(problem.width) * len(order) / problem.loss.n_blocks
+        work = 3 * problem.matrix.work(problem.width) * self.schedule.cost / problem.loss.n_blocks
         Split(len(order), work, 1).map(lambda a, b: problem.loss.ascend(self, order[a:b]))
         self.centre, self.intercept = self.intercept, 2 * self.intercept - self.centre
         self.n_passes += 1
@@ -106,10 +106,14 @@ class Ascent:
             padded = self.sums if tether is None else tether.weights.reshape(self.sums.shape)
             weights = padded[:, : problem.width].astype(np.float64)
         point = problem.point(weights, self.centre.copy())
-        return point if problem.loss.is_smooth else replace(point, residuals=self.residuals.copy())
+        if problem.loss.is_smooth:
+            return point
+        return replace(problem.stretched(point), residuals=self.residuals.copy())
 
     def _is_slow(self, rate: float) -> bool:
         """Whether a tether would finish sooner."""
+        if not self.problem.loss.is_smooth:  # its gap is no measure of the passes' pace
+            return False
         if self.n_passes < 3 or self.tension < 2 * self.problem.penalty.l2 or rate < 0.5:
             return False
         allowance = max(self.goal.tol, 1e-4) * self.rough_objective()

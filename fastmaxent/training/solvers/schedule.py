@@ -15,6 +15,7 @@ from fastmaxent.core.types import Integers
 EVEN_VISITS, TETHERED_VISITS, EARNED_VISITS, MOST_VISITS = 0.6, 0.4, 0.5, 30  # to a row in a pass
 WATCHED, FEWEST_WATCHED = 1.0, 100  # idle rows that stay awake, for each row that is not idle
 WAKING_FALL, WAKING_WORK = 30, 2  # of the gap, and in visits for each sleeper
+LOOK, FIXED_COST = 0.35, 100  # a look at a sleeper, and planning a pass, in visits
 
 
 class Schedule:
@@ -24,6 +25,7 @@ class Schedule:
         self.priorities = np.zeros(n_rows, np.float32)
         self.awake: Integers | slice = slice(None)
         self.n_visits, self.waking_gap = 0, 0.0  # since, and at, the last look at every row
+        self.cost = 0.0  # of the last order, in visits
 
     @property
     def gap(self) -> float:
@@ -43,6 +45,7 @@ class Schedule:
         n_sleepers = len(self.gaps) - len(awake)
         if gap * WAKING_FALL > self.waking_gap and self.n_visits < WAKING_WORK * n_sleepers:
             return order
+        self.cost += LOOK * n_sleepers
         is_asleep = np.ones(len(self.gaps), bool)
         is_asleep[awake], self.awake = False, slice(None)
         # Few sleepers move, so their order matters little, and that of storage is the fastest.
@@ -71,4 +74,6 @@ class Schedule:
             visits *= EARNED_VISITS / visits.mean()
             visits += TETHERED_VISITS if is_tethered else EVEN_VISITS
             np.minimum(visits, MOST_VISITS, out=visits)
-        return kernels.shuffle.draw(visits, self.random.getrandbits(64))
+        order = kernels.shuffle.draw(visits, self.random.getrandbits(64))
+        self.cost = len(order) + FIXED_COST
+        return order
