@@ -9,7 +9,7 @@ import numpy as np
 
 from fastmaxent.core.weights import entries
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers import cd, dual, newton, newton_cg, softening
+from fastmaxent.training.solvers import cd, dual, newton, newton_cg, softening, support
 from fastmaxent.training.solvers.ascent import stiffness
 from fastmaxent.training.solvers.preconditioner import affords_grams
 from fastmaxent.training.solvers.protocol import Solver
@@ -43,8 +43,18 @@ class Plan(NamedTuple):
 
 
 def solver_for(name: str, problem: Problem) -> Solver:
-    needs_softening = not problem.loss.is_smooth and name != "dual"
-    return partial(softening.solve, SOLVERS[name]) if needs_softening else SOLVERS[name]
+    solver, loss = SOLVERS[name], problem.loss
+    if name == "dual" and not problem.penalty.l1:  # it takes kinks as they are, and skips rows itself
+        return solver
+    if loss.has_support and name != "newton":
+        solver = partial(support.solve, solver)
+    return partial(softening.solve, solver) if _needs_softening(problem) and name != "cd" else solver
+
+
+def _needs_softening(problem: Problem) -> bool:
+    if problem.penalty.l1 or not problem.loss.has_support:
+        return False
+    return not problem.loss.is_smooth or softening.first_softness(problem) > 1
 
 
 def plan(problem: Problem, solver: str) -> Plan:
@@ -56,7 +66,7 @@ def plan(problem: Problem, solver: str) -> Plan:
         return Plan([Stage(solver, partial(_fixed, math.inf))], is_small)
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
-    rounds = 1 if problem.loss.is_smooth else SOFTENED_ROUNDS
+    rounds = SOFTENED_ROUNDS if _needs_softening(problem) else 1
     expected = {"newton": rounds * n_steps * newton_step}
     if is_small:
         return Plan(_ladder(expected), is_small)
@@ -123,7 +133,8 @@ def _dual_work(problem: Problem) -> float:
     matrix, (l1, l2) = problem.matrix, (problem.penalty.l1, problem.penalty.l2)
     weights = math.prod(problem.shape)
     dense_limit = max(matrix.n_entries, DENSE_WEIGHTS * matrix.n_rows * problem.width)
-    if not problem.penalty or (l1 and (problem.has_large_values or weights > dense_limit)):
+    is_hard = problem.has_large_values or problem.loss.has_support or weights > dense_limit
+    if not problem.penalty or (l1 and is_hard):
         return math.inf
     stiff = stiffness(problem) / l2 if l2 else math.inf
     tallness = max(1 - matrix.n_columns / matrix.n_rows, 0)

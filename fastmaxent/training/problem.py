@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastmaxent.core.matrix import Matrix
-from fastmaxent.core.types import Floats
+from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import Weights
 from fastmaxent.training import products
 from fastmaxent.training.losses.base import Loss
@@ -62,6 +62,16 @@ class Problem:
                 scores += self.offsets
         loss, residuals = self.loss.evaluate(scores)
         return Point(weights, intercept, scores, residuals, loss, self.penalty.value(weights))
+
+    def take(self, rows: Integers) -> Problem:
+        """The problem of some rows alone."""
+        return replace(
+            self,
+            matrix=self.matrix.take(rows),
+            loss=self.loss.take(rows),
+            squared_lengths=self.squared_lengths[rows],
+            offsets=None if self.offsets is None else self.offsets[rows],
+        )
 
     def gradient(self, residuals: Floats, classes: range | None = None) -> Floats:
         """The loss's gradient in the weights."""

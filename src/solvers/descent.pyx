@@ -17,7 +17,7 @@ cdef enum:
     BLOCK = 256
 
 cdef double LONGEST_MOVE = 2  # in scores: where curvature vanishes, the model would leap for ever
-cdef double FLAT = 0.01  # of a hinge's curvature, for the rows that a move may bring onto it
+cdef double FLAT = 0.003  # of a hinge's curvature, for the rows that a move may bring onto it
 
 
 cdef struct Term:  # of one row, side by side so that one fetch brings both

@@ -55,7 +55,8 @@ class Ascent:
         elif start.penalty:
             self._resume(start)
         self.intercept = self.centre - self.bias * (self.costs @ self.residuals)
-        self.schedule = Schedule(problem.loss.n_blocks, problem.loss.has_support, goal.random)
+        may_sleep = problem.loss.has_support and not penalty.l1
+        self.schedule = Schedule(problem.loss.n_blocks, may_sleep, goal.random)
         self.noted_gap = self.expected_gap = math.inf
         self.objective, self.n_passes = start.objective, 0
 
@@ -81,6 +82,7 @@ class Ascent:
             self.expected_gap += self.tether.follow(self.noted_gap, self.goal.tol * self.objective)
             return work + self.sums.size / 4 + len(self.tether.weights)
         if self._is_slow(rate):
+            self.schedule.keep_awake()
             weights, self.sums = self.sums, _aligned_zeros(self.sums.shape, np.float64)
             self.sums[:] = weights
             self.tether = Tether(self, None, self.sums.ravel())
@@ -112,7 +114,8 @@ class Ascent:
 
     def _is_slow(self, rate: float) -> bool:
         """Whether a tether would finish sooner."""
-        if not self.problem.loss.is_smooth:  # its gap is no measure of the passes' pace
+        # Momentum would carry the weights past rows that are asleep, so none could sleep.
+        if not self.problem.loss.is_smooth or self.schedule.share_moving < 0.25:
             return False
         if self.n_passes < 3 or self.tension < 2 * self.problem.penalty.l2 or rate < 0.5:
             return False

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmaxent.core.types import Floats
+from fastmaxent.core.weights import as_array
 from fastmaxent.training.problem import Point, Problem
 
 NOISE = 1e-14  # the share of the objective that rounding can hide
+BISECTIONS = 8
 
 
 class Direction(NamedTuple):
@@ -36,8 +38,12 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
             scores,
         )
 
-    slope = problem.loss.costs @ np.einsum("ij,ij->i", point.residuals, direction.scores)
-    slope += penalty.l2 * np.vdot(weights, direction.weights)
+    def slope_at(where: Point) -> float:
+        """Without the L1 penalty."""
+        slope = problem.loss.costs @ np.einsum("ij,ij->i", where.residuals, direction.scores)
+        return float(slope + penalty.l2 * np.vdot(as_array(where.weights), direction.weights))
+
+    slope = slope_at(point)
     if penalty.l1:
         slope += penalty.l1 * (np.abs(weights + direction.weights) - np.abs(weights)).sum()
     decrement = max(-float(slope), 0)
@@ -50,6 +56,16 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
         length /= 2
     else:
         return Move(point, 0, decrement)
+    if length < 1 and problem.loss.has_support:
+        # The rows that block the step get curvature only once it has carried them over their kink.
+        low, high = 0.0, 2 * length
+        for _ in range(BISECTIONS):
+            middle = at((low + high) / 2)
+            lasso_slope = penalty.l1 * np.vdot(np.sign(as_array(middle.weights)), direction.weights)
+            is_past = slope_at(middle) + lasso_slope > 0
+            low, high = (low, (low + high) / 2) if is_past else ((low + high) / 2, high)
+        if (past := at(high)).objective < point.objective - 0.5 * fall:
+            return Move(past, high, decrement)
     # A parabola falls by half the decrement. Far from the optimum the log loss flattens out.
     # Stretching undoes the exact zeros of L1, so there it is only for the early steps.
     least = (1e-3 if penalty.l1 else 1e-6) * point.objective

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Floats
+from fastmaxent.core.weights import entries
 from fastmaxent.training import cholesky, products
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.gram_lasso import lasso_step
@@ -44,7 +45,7 @@ def is_tall(problem: Problem) -> bool:
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     work = step_work(problem, problem.matrix.n_columns)
-    if not start.penalty and work > SAMPLED_WORK and is_tall(problem):
+    if not entries(start.weights)[2].any() and work > SAMPLED_WORK and is_tall(problem):
         start = min(start, _fit_sample(problem, start, goal), key=lambda point: point.objective)
     selects = problem.penalty.l1 and not problem.matrix.is_dense and problem.shape[0] > FEW_COLUMNS
     direction = _direction_in_working_set if selects else _direction
@@ -59,14 +60,9 @@ def _fit_sample(problem: Problem, start: Point, goal: Goal) -> Point:
     shares = np.minimum(SAMPLE * matrix.n_rows / len(counts) / counts, 1)  # rare classes go whole
     draws = np.random.default_rng(goal.random.getrandbits(64)).random(matrix.n_rows)
     rows = np.flatnonzero(draws < shares[strata])
-    loss = problem.loss.take(rows)
-    sample = replace(
-        problem,
-        matrix=matrix.take(rows),
-        loss=replace(loss, costs=loss.costs * (SAMPLE / shares[strata[rows]])),
-        squared_lengths=problem.squared_lengths[rows],
-        offsets=None if problem.offsets is None else problem.offsets[rows],
-    )
+    sample = problem.take(rows)
+    costs = sample.loss.costs * (SAMPLE / shares[strata[rows]])
+    sample = replace(sample, loss=replace(sample.loss, costs=costs))
     point = sample.point(start.weights, start.intercept, start.scores[rows])
     for step in islice(solve(sample, point, goal._replace(tol=0)), 8):
         point, earlier = step.point, point

@@ -13,14 +13,22 @@ import numpy as np
 
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.ascent import stiffness
 from fastmaxent.training.solvers.protocol import Goal, Solver, Step
 
-FIRST_SOFTNESS, LEAST_SOFTNESS, HARDENING = 1.0, 1e-5, 4
+LEAST_SOFTNESS, HARDENING = 1e-5, 4
 MOST_STEPS, EASY_STEPS = 40, 8  # in a round
 
 
+def first_softness(problem: Problem) -> float:
+    """More where the penalty is weak, as Newton's method then finds the support only row by row."""
+    if problem.has_large_values:  # the rows' lengths say nothing
+        return 1
+    return min(max(stiffness(problem) / problem.penalty.l2 / 300, 1), 100)
+
+
 def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
-    point, softness, gap = start, FIRST_SOFTNESS, 1.0
+    point, softness, gap = start, first_softness(problem), 1.0
     centres = start.residuals if start.penalty else np.zeros_like(start.residuals)
     while True:
         shifts = softness * centres
@@ -34,7 +42,8 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
             if relative_gap(reached.objective, step.bound) <= tol:
                 break
         centres = reached.residuals
-        point = replace(problem.point(reached.weights, reached.intercept), residuals=centres)
+        point = problem.point(reached.weights, reached.intercept)
+        point = point if problem.loss.is_smooth else replace(point, residuals=centres)
         bound = DualPoint(problem, centres.copy()).bound()
         gap = min(gap, relative_gap(point.objective, bound))
         yield Step(point, bound, work)
