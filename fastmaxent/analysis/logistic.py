@@ -57,7 +57,7 @@ def summarise(
             facts = {"n_observations": float(counts.sum()), "level": level, "notes": notes}
             return _estimates(model, columns, base, problem.fit_intercept, **fit, **facts)
 
-        if problem.penalty:
+        if problem.penalty or options.bounds is not None or options.max_nonzero:
             columns = np.flatnonzero(model.coef.any(axis=0))
             notes = restating.left_out(model, columns, "Columns whose weights are zero")
             return estimates(model, point.loss, columns, inference.PENALISED, *notes)

@@ -1,5 +1,6 @@
 """Turns what users call a matrix into a checked view, or says what is wrong and where."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -24,6 +25,12 @@ class Checked:
     names: Array | None
     squared_lengths: Floats
     may_repeat: bool  # a row's columns do not ascend, so it may name one twice
+    name_columns: Callable[[Integers], list[str]] | None = None  # if a feature map made it
+
+    def column_names(self) -> list[str]:
+        if self.name_columns is not None:
+            return self.name_columns(np.arange(self.matrix.n_columns))
+        return [] if self.names is None else self.names.tolist()
 
 
 def checked_matrix(X: Any, n_threads: int) -> Checked:

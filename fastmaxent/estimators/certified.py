@@ -23,7 +23,7 @@ WARNINGS = {
     Status.SEPARATED: (
         "The data show separation: the features tell some classes apart without error, so without "
         "a penalty the best weights are infinite. These are finite, and their size is arbitrary. "
-        "Add a penalty, with a finite C."
+        "Add a penalty, with a finite C and no penalty_factor of 0 for those features."
     ),
 }
 

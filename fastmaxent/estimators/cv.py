@@ -106,6 +106,11 @@ class LogisticRegressionCV(Searching):
         one_standard_error: bool = False,
         fit_intercept: bool = Parameters.fit_intercept,
         class_weight: Mapping[Any, float] | str | None = None,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
+        grouped: bool = Parameters.grouped,
+        p_norm: float | None = None,
+        max_nonzero: int | None = None,
         standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
         solver: str = Parameters.solver,
@@ -123,6 +128,11 @@ class LogisticRegressionCV(Searching):
         self.one_standard_error = one_standard_error
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.grouped = grouped
+        self.p_norm = p_norm
+        self.max_nonzero = max_nonzero
         self.standardize = standardize
         self.features = features
         self.solver = solver

@@ -34,6 +34,16 @@ class LogisticRegression(Certified):
     fit_intercept : bool, default=True
     class_weight : dict or "balanced", optional
         Multiplies the sample weights. "balanced" gives every class the same total.
+    penalty_factor : sequence or dict, optional
+        Multiplies each column's penalty; 0 leaves it free. In a dict of columns, the default is 1.
+    bounds : (lower, upper), optional
+        Limits on the weights, which must allow 0. Each is None, a number, a sequence or a dict.
+    grouped : bool, default=False
+        Penalise the length of a column's weights, so that it leaves all the classes together.
+    p_norm : float, optional
+        Use the penalty `sum(|w| ** p_norm)` instead. Below 1, the optimum is a local one.
+    max_nonzero : int, optional
+        The most weights, or with `grouped` columns, that may be non-zero. The optimum is local.
     standardize : bool, default=False
         Penalise each weight as if its column had a standard deviation of one. `coef_` stays in
         the columns' own units.
@@ -83,6 +93,11 @@ class LogisticRegression(Certified):
         l1_ratio: float = Parameters.l1_ratio,
         fit_intercept: bool = Parameters.fit_intercept,
         class_weight: Mapping[Any, float] | str | None = None,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
+        grouped: bool = Parameters.grouped,
+        p_norm: float | None = None,
+        max_nonzero: int | None = None,
         standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
         multiclass: str = Parameters.multiclass,
@@ -100,6 +115,11 @@ class LogisticRegression(Certified):
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.grouped = grouped
+        self.p_norm = p_norm
+        self.max_nonzero = max_nonzero
         self.standardize = standardize
         self.features = features
         self.multiclass = multiclass

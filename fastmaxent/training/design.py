@@ -5,7 +5,6 @@ Every change is exact: a problem on the design has the same optimum as on the us
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training import products, scaling
 from fastmaxent.training.options import Options
+from fastmaxent.training.penalties.shape import Shape, shape_of
 from fastmaxent.training.penalty import strength_of
 
 VANISHING = 1e-30
@@ -30,6 +30,7 @@ class Design:
     column_map: ColumnMap | None
     units: Floats | None  # the columns are divided by these
     centres: Floats | None  # and then these are subtracted
+    shape: Shape | None  # of the penalty, if that is not the plain elastic net
 
 
 def design_of(
@@ -59,7 +60,7 @@ def design_of(
         matrix = column_map.apply(matrix)
     if checked.may_repeat and _has_repeats(matrix):
         matrix = matrix.canonical()
-        lengths = _squared_lengths(matrix)
+        lengths = products.squared_lengths(matrix)
     if rows is not None:
         matrix, lengths = matrix.take(rows), lengths[rows]
 
@@ -68,18 +69,20 @@ def design_of(
         chosen = None if options.standardize else scaled
         units = _units(matrix, weights / mean_weight, chosen, column_map)
         matrix = scaling.divided(matrix, units)
-        lengths = _squared_lengths(matrix)
+        lengths = products.squared_lengths(matrix)
+    shape = shape_of(options, checked, width, column_map, units)
+    weakest = strength * (1 if shape is None else min(shape.factors.min(), 1))
     longest = math.sqrt(lengths.max())
-    if has_large_values := longest > 300 or strength < 1e-5 * longest or not strength:
+    if has_large_values := longest > 300 or weakest < 1e-5 * longest or not weakest:
         if options.fit_intercept and matrix.values is not None:
             centres = scaling.centres_of(matrix)
         if centres is not None:
             matrix = scaling.centred(matrix, centres)
-            lengths = _squared_lengths(matrix)
+            lengths = products.squared_lengths(matrix)
         if not strength:
             advice = "to fit without a penalty. Rescale the column, or set a finite C."
             _refuse_vanishing_columns(products.magnitudes(matrix), column_map, advice)
-    return Design(matrix, lengths, C, has_large_values, column_map, units, centres)
+    return Design(matrix, lengths, C, has_large_values, column_map, units, centres, shape)
 
 
 def _column_map(matrix: Matrix, width: int) -> ColumnMap | None:
@@ -110,12 +113,6 @@ def _units(
     _refuse_vanishing_columns(magnitudes, column_map, "to standardize. Rescale the column.")
     deviations = scaling.deviations(matrix, costs)
     return deviations if chosen is None else np.where(chosen, deviations, 1)
-
-
-def _squared_lengths(matrix: Matrix) -> Floats:
-    lengths = np.empty(matrix.n_rows)
-    matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
-    return lengths
 
 
 def _refuse_vanishing_columns(magnitudes: Floats, column_map: ColumnMap | None, end: str) -> None:

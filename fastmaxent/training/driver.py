@@ -7,6 +7,7 @@ from enum import Enum, auto
 from random import Random
 from typing import NamedTuple
 
+from fastmaxent.core.types import Floats
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.plan import Stage, plan, solver_for
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     point: Point
     status: Status
     history: list[Progress]
+    proof: Floats | None = None  # under L1, the residuals that give the bound
 
 
 class Driver:
@@ -42,6 +44,7 @@ class Driver:
     ) -> None:
         self.problem, self.unit, self.options, self.report = problem, unit, options, report
         self.bound, self.watch = -math.inf, SeparationWatch(problem)
+        self.proof: Floats | None = None
         self.history: list[Progress] = []
         self.began = time.perf_counter()
         self.next_look = self.began + FIRST_LOOK
@@ -68,7 +71,7 @@ class Driver:
             status = Status.CONVERGED
         last = self.history[-1]
         self.history[-1] = self._progress(last.iteration, last.solver)
-        return Outcome(self.best, status, self.history)
+        return Outcome(self.best, status, self.history, self.proof)
 
     @property
     def gap(self) -> float:
@@ -111,20 +114,22 @@ class Driver:
 
     def _report_unchecked(self, step: Unchecked, solver: str) -> bool:
         """Check it for someone who is watching, but forget that: watching must not alter a fit."""
-        known = self.best, self.bound
+        known = self.best, self.bound, self.proof
         is_due = self.options.verbose and time.perf_counter() > self.next_look
         if is_due or self.options.callback:
             began = time.perf_counter()
             self._keep(step.check())
             self.next_look = began + (time.perf_counter() - began) / LOOKING
         if not (should_stop := self._report(solver)):
-            self.best, self.bound = known
+            self.best, self.bound, self.proof = known
         return should_stop
 
     def _keep(self, step: Step) -> None:
         # A tie goes to the later point: under a tiny C, a whole step may gain less than rounding.
         if step.point.objective <= self.best.objective * (1 + NOISE):
             self.best = step.point
+        if self.problem.penalty.l1 and step.bound > self.bound:
+            self.proof = step.proof
         self.bound = max(self.bound, step.bound) if self.problem.penalty else step.bound
 
     def _work_left(self, step: Step, earlier_gap: float) -> float:

@@ -80,7 +80,7 @@ def featurised(
         )
     checked = checked_matrix(X, options.n_threads)
     if fitted is not None:  # a map never repeats a column, which spares the search for repeats
-        checked = replace(checked, may_repeat=False)
+        checked = replace(checked, may_repeat=False, name_columns=fitted.names)
     require_entries(checked.matrix)
     return fitted, checked
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from fastmaxent import __version__
@@ -26,6 +26,11 @@ class Parameters:
     l1_ratio: float = 0.0
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | str | None = None
+    penalty_factor: Any = None
+    bounds: Any = None
+    grouped: bool = False
+    p_norm: float | None = None
+    max_nonzero: int | None = None
     standardize: bool = False
     features: Any = None
     multiclass: str = "softmax"
@@ -39,23 +44,9 @@ class Parameters:
     callback: Callable[[Progress], object] | None = None
 
     def options(self, seed: int, loss: str = "log") -> Options:
-        return Options(
-            C=self.C,
-            alpha=self.alpha,
-            l1_ratio=self.l1_ratio,
-            fit_intercept=self.fit_intercept,
-            class_weight=self.class_weight,
-            standardize=self.standardize,
-            solver=self.solver,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            n_threads=thread_count(self.n_jobs),
-            seed=seed,
-            verbose=self.verbose,
-            callback=self.callback,
-            loss=loss,
-            multiclass=self.multiclass,
-        )
+        names = {field.name for field in fields(Options)} & {field.name for field in fields(self)}
+        given = {name: getattr(self, name) for name in names}
+        return Options(**given, n_threads=thread_count(self.n_jobs), seed=seed, loss=loss)
 
 
 def recorded_model(fit: Fit, estimator: str, parameters: Mapping[str, Any], **more: Any) -> Model:

@@ -10,14 +10,16 @@ import numpy as np
 from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.weights import entries
 from fastmaxent.training.certificate import DualPoint, relative_gap
-from fastmaxent.training.driver import FULL_PRECISION, Driver, Outcome, Status
+from fastmaxent.training.driver import FULL_PRECISION, Outcome, Status
 from fastmaxent.training.extrapolation import along_line, within_span
+from fastmaxent.training.local import minimise
 from fastmaxent.training.merging import merged
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.plan import plan
 from fastmaxent.training.preparation import Prepared, Solution
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.screening import Screen, Watched
+from fastmaxent.training.screening import Screen
 
 SPAN = 3  # the points that a guess under L2 mixes
 PROMISING = 0.1  # after a guess that missed by this share of `tol`, the next is worth a certificate
@@ -61,7 +63,7 @@ class Walk:
         return here.solution(outcome)
 
     def _solve(self, here: Prepared, start: Point) -> Outcome:
-        return Driver(here.problem, here.unit, self.options, self.report).run(start)
+        return minimise(here.problem, here.unit, start, self.options, self.report)
 
     def _last(self, problem: Problem) -> Point:
         if not self.points:
@@ -84,7 +86,7 @@ class RidgeWalk(Walk):
 
     def to(self, C: float) -> Solution:
         here = self.prepared.at(C, 0)
-        point, status, history = self._guess_or_solve(here)
+        point, status, history, _ = self._guess_or_solve(here)
         if self.merged is not None:
             point = replace(point, weights=self.merged.expanded(point.weights))
         return here.solution(Outcome(point, status, history))
@@ -150,11 +152,11 @@ class LassoWalk(Walk):
         """The outcome, with the gap over every column, and whether more columns could not help."""
         if self.screen.columns is None:
             return self._solve(here, start), True
-        problem = Watched.of(here.problem)
-        point, status, history = self._solve(replace(here, problem=problem), start)
+        point, status, history, proof = self._solve(here, start)
+        proof = point.residuals.copy() if proof is None else proof
         tol = max(self.options.tol, FULL_PRECISION)
         harmless = 0.1 * tol * point.objective / (np.abs(entries(point.weights)[2]).sum() + 1e-300)
-        gap = relative_gap(point.objective, self.screen.bound(problem, point, harmless))
+        gap = relative_gap(point.objective, self.screen.bound(here.problem, proof, harmless))
         history[-1] = history[-1]._replace(gap=gap)
         is_done = gap <= tol or status in (Status.STOPPED, Status.OUT_OF_STEPS)
         return Outcome(point, Status.CONVERGED if gap <= tol else status, history), is_done
@@ -162,6 +164,9 @@ class LassoWalk(Walk):
 
 def _walk_for(problem: Problem, options: Options) -> type[Walk]:
     """A small problem is solved to full precision, which no guess or screen would hasten."""
-    if not problem.loss.is_smooth or plan(problem, options.solver).is_small:
+    is_plain = not (
+        isinstance(problem.penalty, ShapedPenalty) or options.max_nonzero or options.p_norm
+    )
+    if not (is_plain and problem.loss.is_smooth) or plan(problem, options.solver).is_small:
         return Walk
     return LassoWalk if options.l1_ratio else RidgeWalk

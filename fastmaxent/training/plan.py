@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmaxent.core.weights import entries
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.solvers import cd, dual, newton, newton_cg, softening, support
+from fastmaxent.training.solvers import cd, dual, multipliers, newton, newton_cg, softening, support
 from fastmaxent.training.solvers.ascent import stiffness
 from fastmaxent.training.solvers.preconditioner import affords_grams
 from fastmaxent.training.solvers.protocol import Solver
@@ -44,11 +45,31 @@ class Plan(NamedTuple):
 
 def solver_for(name: str, problem: Problem) -> Solver:
     solver, loss = SOLVERS[name], problem.loss
-    if name == "dual" and not problem.penalty.l1:  # it takes kinks as they are, and skips rows itself
+    if isinstance(problem.penalty, ShapedPenalty):
+        is_direct = name == "cd" or problem.penalty.is_smooth
+        return solver if is_direct else partial(multipliers.solve, solver)
+    if (
+        name == "dual" and not problem.penalty.l1
+    ):  # it takes kinks as they are, and skips rows itself
         return solver
     if loss.has_support and name != "newton":
         solver = partial(support.solve, solver)
-    return partial(softening.solve, solver) if _needs_softening(problem) and name != "cd" else solver
+    return (
+        partial(softening.solve, solver) if _needs_softening(problem) and name != "cd" else solver
+    )
+
+
+def _needs_multipliers(problem: Problem) -> bool:
+    return isinstance(problem.penalty, ShapedPenalty) and not problem.penalty.is_smooth
+
+
+def _suits_descent(problem: Problem) -> bool:
+    penalty = problem.penalty
+    if isinstance(penalty, ShapedPenalty) and (
+        penalty.shape.is_grouped or penalty.shape.power != 1 or not penalty
+    ):
+        return False
+    return problem.loss.suits_descent
 
 
 def _needs_softening(problem: Problem) -> bool:
@@ -66,15 +87,27 @@ def plan(problem: Problem, solver: str) -> Plan:
         return Plan([Stage(solver, partial(_fixed, math.inf))], is_small)
 
     n_steps = SAMPLED_NEWTON_STEPS if newton.is_tall(problem) else NEWTON_STEPS
-    rounds = SOFTENED_ROUNDS if _needs_softening(problem) else 1
+    rounds = SOFTENED_ROUNDS if _needs_softening(problem) or _needs_multipliers(problem) else 1
     expected = {"newton": rounds * n_steps * newton_step}
     if is_small:
         return Plan(_ladder(expected), is_small)
-    if penalty.l1:
+    is_shaped = isinstance(penalty, ShapedPenalty)
+    if penalty.l1 and not is_shaped:
         return Plan(_lasso_stages(problem, expected["newton"]), is_small)
     passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
-    expected = {"dual": _dual_work(problem), "newton-cg": rounds * passes * a_pass} | expected
+    expected = {"newton-cg": rounds * passes * a_pass} | expected
+    if not is_shaped:
+        expected = {"dual": _dual_work(problem)} | expected
+    elif _needs_multipliers(problem):
+        expected = {"cd": _cd_work(problem)} | expected
     return Plan(_ladder(expected), is_small)
+
+
+def _cd_work(problem: Problem) -> float:
+    if not _suits_descent(problem):
+        return math.inf
+    # The copy by column is sparse even if the matrix is not.
+    return CD_SWEEPS * problem.matrix.n_entries * (1 + problem.width / 8) + 20 * SMALL_WORK
 
 
 def _ladder(expected: dict[str, float]) -> list[Stage]:
@@ -89,9 +122,7 @@ def _ladder(expected: dict[str, float]) -> list[Stage]:
 
 
 def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
-    # The copy by column is sparse even if the matrix is not.
-    cd_work = CD_SWEEPS * problem.matrix.n_entries * (1 + problem.width / 8) + 20 * SMALL_WORK
-    cd_work = cd_work if problem.loss.suits_descent else math.inf
+    cd_work = _cd_work(problem)
     stages = _ladder({"cd": cd_work, "newton": newton_work})
     stages = stages or _ladder({"newton": 0})
     if stages[0].solver == "cd" and not problem.matrix.is_dense:
@@ -111,7 +142,8 @@ def _fixed(work: float, _: Point) -> float:
 
 
 def _newton_step(problem: Problem, n_columns: int) -> float:
-    limit = LARGEST_L1_HESSIAN if problem.penalty.l1 else LARGEST_HESSIAN
+    is_lasso = problem.penalty.l1 and not isinstance(problem.penalty, ShapedPenalty)
+    limit = LARGEST_L1_HESSIAN if is_lasso else LARGEST_HESSIAN
     fits = (n_columns + 1) * problem.width <= limit
     return newton.step_work(problem, n_columns) if fits else math.inf
 
@@ -145,9 +177,12 @@ def _dual_work(problem: Problem) -> float:
 
 
 def _check_suits(solver: str, problem: Problem) -> None:
-    if solver == "newton-cg" and problem.penalty.l1:
+    is_shaped = isinstance(problem.penalty, ShapedPenalty)
+    if solver == "newton-cg" and problem.penalty.l1 and not is_shaped:
         raise ValueError("solver='newton-cg' cannot handle l1_ratio above 0. Use solver='auto'.")
-    if solver == "cd" and not problem.loss.suits_descent:
-        raise ValueError("solver='cd' cannot handle this loss. Use solver='auto'.")
+    if (solver == "cd" and not _suits_descent(problem)) or (solver == "dual" and is_shaped):
+        raise ValueError(
+            f"solver={solver!r} cannot handle this loss and penalty. Use solver='auto'."
+        )
     if solver == "dual" and not problem.penalty:
         raise ValueError("solver='dual' needs a penalty. Use a finite C, or solver='auto'.")

@@ -19,6 +19,7 @@ from fastmaxent.training.design import Design, design_of
 from fastmaxent.training.driver import Outcome, Status
 from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.penalty import Penalty, strength_of
 from fastmaxent.training.problem import Point, Problem
 
@@ -51,13 +52,17 @@ class Prepared:
     design: Design
     problem: Problem
     mean_weight: float
+    is_power: bool  # `p_norm` is given, and takes the place of L1
     unit: float = 1  # the user's objective is this many times the problem's
 
     def at(self, C: float, l1_ratio: float) -> Prepared:
         """Under another penalty, which should be no weaker than the design's."""
         strength = strength_of(C, self.mean_weight)
-        penalty = Penalty(strength * l1_ratio, strength * (1 - l1_ratio))
-        unit = self.mean_weight * (C if penalty else 1)
+        unit, shape = self.mean_weight * (C if strength else 1), self.design.shape
+        l1_ratio = 1 if self.is_power else l1_ratio
+        strength *= shape is None or bool(shape.factors.any())
+        terms = strength * l1_ratio, strength * (1 - l1_ratio)
+        penalty = Penalty(*terms) if shape is None else ShapedPenalty(*terms, shape)
         return replace(self, problem=replace(self.problem, penalty=penalty), unit=unit)
 
     def start(self, earlier: Model | Solution | None) -> Point:
@@ -80,6 +85,7 @@ class Prepared:
         # The weight of a column that is now empty must end as exactly zero.
         used = products.magnitudes(problem.matrix) > 0
         values = values * (used if design.units is None else used * design.units)[columns]
+        values = problem.penalty.take(columns, classes).clipped(values)
         weights = from_entries(columns, classes, values, problem.shape)
         intercept = earlier.intercept * problem.fit_intercept
         if design.centres is not None:
@@ -90,7 +96,7 @@ class Prepared:
     def solution(self, outcome: Outcome) -> Solution:
         point, design = outcome.point, self.design
         weights, intercept = point.weights, point.intercept
-        if self.problem.width > 1 and not self.problem.penalty:
+        if self.problem.width > 1 and self.problem.penalty.is_centred and not self.problem.penalty:
             weights = as_array(weights) - as_array(weights).mean(axis=1, keepdims=True)
         if design.centres is not None:
             columns, classes, values = entries(weights)
@@ -122,13 +128,16 @@ def prepare_task(design: Design, task: Task, options: Options) -> Prepared:
     matrix, lengths = replace(design.matrix, n_threads=options.n_threads), design.squared_lengths
     if task.rows is not None:
         matrix, lengths = matrix.take(task.rows), lengths[task.rows]
-    _require_memory(matrix, task.loss.width, is_sparse=options.l1_ratio > 0 and np.inf > design.C)
+    is_sparse = options.makes_zeros and not options.grouped and np.isfinite(design.C)
+    _require_memory(matrix, task.loss.width, is_sparse)
     mean_weight = float(task.loss.costs.mean())
     costs = task.loss.costs if mean_weight == 1 else task.loss.costs / mean_weight
     loss = replace(task.loss, costs=costs, n_threads=options.n_threads)
     facts = bool(options.fit_intercept), lengths, design.has_large_values, task.offsets
     problem = Problem(matrix, loss, Penalty(0, 0), *facts)
-    return Prepared(design, problem, mean_weight).at(design.C, options.l1_ratio)
+    return Prepared(design, problem, mean_weight, options.p_norm is not None).at(
+        design.C, options.l1_ratio
+    )
 
 
 def _require_memory(matrix: Matrix, width: int, is_sparse: bool) -> None:

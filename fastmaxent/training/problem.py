@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import Weights
 from fastmaxent.training import products
 from fastmaxent.training.losses.base import Loss
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.penalty import Penalty
 
 GRADIENT_BLOCK = 2**22  # numbers
@@ -72,6 +74,22 @@ class Problem:
             squared_lengths=self.squared_lengths[rows],
             offsets=None if self.offsets is None else self.offsets[rows],
         )
+
+    def select(self, columns: Integers | slice) -> Problem:
+        """The problem of some columns alone, on a copy of them. A slice stands for all."""
+        if isinstance(columns, slice) or len(columns) == self.matrix.n_columns:
+            return self
+        matrix, penalty = self.matrix.select(columns), self.penalty.take(columns)
+        lengths = products.squared_lengths(matrix)
+        return replace(self, matrix=matrix, penalty=penalty, squared_lengths=lengths)
+
+    @cached_property
+    def free(self) -> Problem | None:
+        """That of the columns which a penalty leaves free, if there are any."""
+        if not (isinstance(self.penalty, ShapedPenalty) and self.penalty):
+            return None
+        columns = np.flatnonzero(~self.penalty.shape.factors.any(axis=1))
+        return self.select(columns) if len(columns) else None
 
     def gradient(self, residuals: Floats, classes: range | None = None) -> Floats:
         """The loss's gradient in the weights."""

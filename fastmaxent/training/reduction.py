@@ -16,7 +16,8 @@ from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.core.weights import SparseWeights, Weights, as_array, entries, from_entries
 from fastmaxent.model.model import Model
 from fastmaxent.training.design import Design, design_of
-from fastmaxent.training.driver import Driver, Status
+from fastmaxent.training.driver import Status
+from fastmaxent.training.local import minimise
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.preparation import Solution, Task, prepare_task
 from fastmaxent.training.progress import reporter
@@ -46,7 +47,7 @@ def solve(
         design = design_of(checked, options, len(tasks) * first.loss.width, weights, rows, scaled)
         if len(tasks) == 1:
             return _solve_task(design, first, options, earlier, report)
-        is_dense = not (options.l1_ratio or first.loss.has_support) and first.rows is None
+        is_dense = not (options.makes_zeros or first.loss.has_support) and first.rows is None
         del first
         return _solve_all(design, tasks, options, earlier, report, is_dense)
 
@@ -60,8 +61,10 @@ def _solve_task(
 ) -> Solution:
     with np.errstate(under="ignore"):
         prepared = prepare_task(design, task, options)
-        driver = Driver(prepared.problem, prepared.unit, options, report)
-        return prepared.solution(driver.run(prepared.start(earlier)))
+        outcome = minimise(
+            prepared.problem, prepared.unit, prepared.start(earlier), options, report
+        )
+        return prepared.solution(outcome)
 
 
 def _solve_all(

@@ -15,8 +15,9 @@ import numpy as np
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.core.weights import entries, from_entries
+from fastmaxent.training import products
 from fastmaxent.training.certificate import DualPoint
-from fastmaxent.training.design import _squared_lengths
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.preparation import Prepared
 from fastmaxent.training.problem import Point, Problem
 
@@ -26,6 +27,9 @@ MOST_COPIED = 0.5  # of the columns
 
 def pulls_on(problem: Problem, residuals: Floats) -> Floats:
     """For each column, the `l1` below which these residuals would give it a weight."""
+    if isinstance(problem.penalty, ShapedPenalty):  # a free column has its weight from the start
+        pulls = problem.penalty.pulls(problem.gradient(residuals))
+        return (pulls * (problem.penalty.shape.factors > 0)).max(axis=1)
     watched = _Pulled.of(problem)
     for _ in watched.gradients(residuals):
         pass
@@ -33,25 +37,17 @@ def pulls_on(problem: Problem, residuals: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Watched(Problem):
-    """Keeps the residuals of its latest certificate."""
+class _Pulled(Problem):
+    """Keeps the pulls of its latest certificate."""
 
     seen: list[Floats] = field(default_factory=list, init=False)
 
     @classmethod
-    def of(cls, problem: Problem) -> Watched:
+    def of(cls, problem: Problem) -> _Pulled:
         return cls(**{part.name: getattr(problem, part.name) for part in fields(Problem)})
 
     def gradients(self, residuals: Floats) -> Iterator[tuple[range, Floats]]:
-        self.seen[:] = [residuals]
-        return super().gradients(residuals)
-
-
-class _Pulled(Watched):
-    """Keeps the pulls of its latest certificate."""
-
-    def gradients(self, residuals: Floats) -> Iterator[tuple[range, Floats]]:
-        for classes, block in Problem.gradients(self, residuals):
+        for classes, block in super().gradients(residuals):
             yield classes, block
             sizes = np.abs(block, out=block)
             pulls = sizes[:, 0] if len(classes) == 1 else sizes.max(axis=1)
@@ -104,11 +100,10 @@ class Screen:
         self.columns = chosen
         return moved
 
-    def bound(self, solved: Watched, point: Point, harmless: float) -> float:
+    def bound(self, solved: Problem, proof: Floats, harmless: float) -> float:
         """On the optimum over every column. `harmless` is as in the certificate."""
         whole = _Pulled.of(replace(self.whole.problem, penalty=solved.penalty))
-        residuals = solved.seen.pop() if solved.seen else point.residuals.copy()
-        bound = DualPoint(whole, residuals).bound(harmless)
+        bound = DualPoint(whole, proof).bound(harmless)
         self.pulls = whole.seen[0] if whole.seen else self.pulls
         return bound
 
@@ -120,7 +115,7 @@ def _narrowed(whole: Prepared, chosen: Integers) -> Prepared:
     """Its design has a column map, so its solutions hold no weights for the other columns."""
     design, n_columns = whole.design, whole.problem.matrix.n_columns
     matrix = whole.problem.matrix.select(chosen, n_spare=1)
-    lengths = _squared_lengths(matrix)
+    lengths = products.squared_lengths(matrix)
     if design.column_map is None:
         column_map = ColumnMap(chosen.astype(np.int32), n_columns)
     else:

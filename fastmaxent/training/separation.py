@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastmaxent.core.types import Floats
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.problem import Point, Problem
 
 DRIFT = 0.5  # Newton's step moves the margin of a separated row by about 1
@@ -23,8 +24,13 @@ def drifts(problem: Problem, point: Point, changes: Floats) -> bool:
 class SeparationWatch:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.n_drifts = problem, 0
-        self.is_proven = not problem.penalty and problem.loss.is_separated_by_a_column(
-            problem.matrix
+        penalty, free = problem.penalty, problem.free if problem.penalty else problem
+        shape = penalty.shape if isinstance(penalty, ShapedPenalty) else None
+        self.is_watching = not penalty and (shape is None or shape.is_cone)
+        self.is_proven = (
+            free is not None
+            and not (isinstance(free.penalty, ShapedPenalty) and free.penalty.shape.is_bounded)
+            and problem.loss.is_separated_by_a_column(free.matrix)
         )
 
     @property
@@ -33,7 +39,7 @@ class SeparationWatch:
 
     def should_end(self, point: Point, gap: float, is_drifting: bool) -> bool:
         """Notes a step, and says whether more of them would only lengthen the weights."""
-        if self.problem.penalty:
+        if not self.is_watching:
             return False
         self.n_drifts = 0 if gap > 1e-8 else self.n_drifts + (is_drifting and gap <= 1e-10)
         margins = self.problem.loss.margins(point.scores)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training.labels import checked_offsets, checked_targets, class_weights, weighed_rows
 from fastmaxent.training.losses.band import BandLoss
@@ -18,6 +19,8 @@ from fastmaxent.training.multilabel import is_multilabel, members_of
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Task
 from fastmaxent.training.soft_labels import SoftLabels, checked_masses
+
+PAIR_BYTES = 4_000  # the least that one pair's weights and history take
 
 
 class Statement(NamedTuple):
@@ -60,6 +63,8 @@ def stated(y: Any, sample_weight: Any, offset: Any, options: Options, n_rows: in
     elif way == "ovr":
         tasks = [partial(against_rest, k) for k in range(n_classes)]
     else:
+        n_pairs = n_classes * (n_classes - 1) // 2
+        require_memory(PAIR_BYTES * n_pairs, f"Fitting {n_pairs:,} pairs of classes")
         tasks = [partial(pair, *classes) for classes in combinations(range(n_classes), 2)]
     totals = np.bincount(labels, weights)
     return Statement(targets.classes, link, tasks, targets.rows, weights, totals / totals.sum())

@@ -48,12 +48,16 @@ def descend(state, two, order, changes, bint only_violators):
     cdef const double* residuals = doubles(two.residuals)
     cdef Term* terms = <Term*>doubles(state.scratch)
     cdef double* moved = doubles(changes)
-    cdef double l1 = state.penalty.l1, l2 = state.penalty.l2
+    cdef double plain_l1 = state.penalty.l1, plain_l2 = state.penalty.l2
+    shape = getattr(state.penalty, "shape", None)
+    cdef const double* factors = doubles(shape and shape.factors)
+    cdef const double* lower = doubles(shape and shape.lower)
+    cdef const double* upper = doubles(shape and shape.upper)
     cdef double softness = getattr(two.loss, "softness", 0)
     cdef bint fit_intercept = state.fit_intercept
     cdef Py_ssize_t i, n, pair, size = len(order), n_rows = len(changes)
     cdef double mass = 0, imbalance = 0, shift = 0, progress = 0
-    cdef double mean, curvature, gradient, reach, move
+    cdef double mean, curvature, gradient, reach, aim, move, factor, l1, l2
     cdef Row entries
     cdef Sums sums
     with nogil:
@@ -73,14 +77,18 @@ def descend(state, two, order, changes, bint only_violators):
             mean = sums.plain / mass if fit_intercept else 0
             gradient = gradients[pair] = defects[pair] + sums.pull - mean * imbalance
             gains[pair] *= 0.5
+            factor = factors[pair] if factors else 1
+            l1, l2 = factor * plain_l1, factor * plain_l2
             if only_violators and fabs(gradient + l2 * weights[pair]) <= l1:
                 continue
             curvature = max(sums.squared - mean * sums.plain, 1e-7 * sums.squared) + 1e-250
             reach = LONGEST_MOVE * sums.absolute / sums.squared if sums.squared else INFINITY
-            move = best_weight(weights[pair], gradient, curvature, l1, l2)
-            move = min(max(move, origin[pair] - reach), origin[pair] + reach) - weights[pair]
+            aim = best_weight(weights[pair], gradient, curvature, l1, l2)
+            aim = min(max(aim, origin[pair] - reach), origin[pair] + reach)
+            aim = min(max(aim, lower[pair]), upper[pair]) if lower else aim
+            move = aim - weights[pair]
             if move:
-                weights[pair] += move
+                weights[pair] = aim
                 gains[pair] += (curvature + l2) * move * move
                 progress += (curvature + l2) * move * move
                 imbalance += move * sums.plain

@@ -31,7 +31,7 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Uncheck
         if not problem.penalty:  # only Newton's decrement can estimate the gap
             return next(newton_cg.solve(problem, point, goal))._replace(work=search.work)
         dual = dual or DualPoint(problem, point.residuals.copy())
-        return Step(point, dual.bound(), search.work)
+        return Step(point, dual.bound(), search.work, proof=dual.residuals)
 
     while True:
         dual = search.dual_point() if search.run_round() else None
@@ -58,8 +58,9 @@ class Search:
     def run_round(self) -> bool:
         """Returns whether a certificate is likely to hold."""
         is_whole = self._price()
+        self.penalty = self.pricer.penalty_of(self.pairs)
         descent = Descent(
-            self.problem,
+            replace(self.problem, penalty=self.penalty),
             self.pricer.columns,
             self.pairs,
             self.intercept,
@@ -107,9 +108,9 @@ class Search:
         return is_whole
 
     def _repair(self) -> DualPoint | None:
-        penalty, weights = self.problem.penalty, self.pairs.weights
+        penalty, weights = self.penalty, self.pairs.weights
         allowance = self.goal.tol * self.objective
-        norm = penalty.l1 * np.abs(weights).sum()
+        norm = replace(penalty, l2=0).value(weights) + 1e-300
         strict = replace(penalty, l1=penalty.l1 * (1 - min(0.15 * allowance / norm, 0.01)))
         copy = self.pairs.take(np.arange(len(weights)))
         repair = Descent(
@@ -123,8 +124,9 @@ class Search:
 
         def gap_parts() -> tuple[float, float]:
             """From gradients that fall short of l1, and from shrinking those that exceed it."""
-            pulls = copy.gradients + penalty.l2 * copy.weights
-            return norm + weights @ pulls, norm * max(np.abs(pulls).max() / penalty.l1 - 1, 0)
+            pulls = copy.gradients + penalty.bend(copy.weights).gradient
+            _, shrinkage, shrunk = penalty.conjugate([(range(1), pulls)])
+            return float(norm + weights @ pulls + shrunk), norm * (1 / shrinkage - 1)
 
         for _ in range(MOST_REPAIRS):
             repair.sweep(only_violators=True)
@@ -141,7 +143,7 @@ class Search:
 
     def _expected_gaps(self) -> tuple[float, float]:
         """Roughly what a certificate would say by way of L1, and by way of L2."""
-        penalty, pairs = self.problem.penalty, self.pairs
+        penalty, pairs = self.penalty, self.pairs
         violations = penalty.violations(pairs.weights, pairs.gradients)
         sizes = np.abs(pairs.weights)
         typical = sizes.sum() / (np.count_nonzero(sizes) + 1)

@@ -48,7 +48,10 @@ class TwoClasses:
 
 
 class Descent:
-    """Moves the weights of `pairs`, `intercept` and `scores` (a row for each class) in place."""
+    """Moves the weights of `pairs`, `intercept` and `scores` (a row for each class) in place.
+
+    The problem's penalty is that of the pairs, as a flat list.
+    """
 
     def __init__(
         self,
@@ -66,6 +69,7 @@ class Descent:
         self.sizes = self.columns.stops - self.columns.starts + float(VISIT_WORK)
         edges = pairs.classes.searchsorted(np.arange(problem.width + 1))
         self.classes = [slice(*ends) for ends in pairwise(edges.tolist())]
+        self.class_penalties = [self.penalty.take(own) for own in self.classes]
         self.gains = np.zeros(len(pairs.weights))
         self.origins = np.empty(len(pairs.weights))  # where the quadratic model was made
         self.scratch = np.empty((scores.shape[1], 2))
@@ -101,13 +105,14 @@ class Descent:
             before -= now
             before *= momentum
             now -= before
-        crossed = (live.weights * self.earlier.weights <= 0) & (live.weights != 0)
+        allowed = self.penalty.clipped(live.weights * (live.weights * self.earlier.weights > 0))
+        backs = allowed - live.weights
         for k, own in enumerate(self.classes):
-            if len(places := own.start + np.flatnonzero(crossed[own])):
+            if len(places := own.start + np.flatnonzero(backs[own])):
                 columns, n = self.columns.take(places), len(places)
-                back, out = -live.weights[places, None], self.scores[k, :, None]
+                back, out = backs[places, None], self.scores[k, :, None]
                 kernels.products.add_transposed(columns, np.ones(n), back, 0, out, 0, n)
-        live.weights[crossed] = 0
+        live.weights[:] = allowed
 
     def residuals(self) -> Floats:
         return self.loss.evaluate(np.ascontiguousarray(self.scores.T))[1]
@@ -125,7 +130,7 @@ class Descent:
         if not (work := merits @ self.sizes) > 1e-250:
             return np.ones(len(merits), np.float32)
         merits *= EARNED_WORK * (self.sizes.sum() + 2 * self.scores.size) / work
-        is_near = np.abs(self.pairs.gradients) > 0.95 * self.penalty.l1
+        is_near = self.penalty.pulls(self.pairs.gradients) > 0.95 * self.penalty.l1
         merits += np.where(is_near | (self.pairs.weights != 0), 1, IDLE_VISITS)
         return np.minimum(merits, MOST_VISITS).astype(np.float32)
 
@@ -163,17 +168,17 @@ class Descent:
         return progress, two.value
 
     def _descend(self, two: TwoClasses, k: int, order: Integers, only_violators: bool) -> float:
-        own = self.classes[k]
+        own, penalty = self.classes[k], self.class_penalties[k]
         weights = self.pairs.weights[own]
         self.origins[own] = weights
         before, changes = self.origins[own], np.empty_like(two.scores)
         shift, progress = kernels.descent.descend(self, two, order, changes, only_violators)
-        objective = two.value + self.penalty.value(before)
+        objective = two.value + penalty.value(before)
         noise = NOISE * objective + 1e-7 * math.sqrt(progress * objective)
         for _ in range(30):
             scores = two.scores + changes
             value, residuals = two.loss.evaluate(scores)
-            if value + self.penalty.value(weights) <= objective + noise:
+            if value + penalty.value(weights) <= objective + noise:
                 two.scores, two.value, two.residuals = scores, value, residuals
                 self.intercept[k] += shift
                 return progress

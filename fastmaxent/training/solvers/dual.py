@@ -20,8 +20,9 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Uncheck
 
     def check() -> Step:
         point = problem.with_best_intercept(ascent.point(), precision=0.03)
-        bound = DualPoint(problem, ascent.residuals.copy()).bound()
-        return Step(point, bound, work + 3 * problem.matrix.work(problem.width))
+        dual = DualPoint(problem, ascent.residuals.copy())
+        spent = work + 3 * problem.matrix.work(problem.width)
+        return Step(point, dual.bound(), spent, proof=dual.residuals)
 
     while True:
         for n_passes in itertools.count(1):
@@ -29,12 +30,20 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step | Uncheck
             expected = optimism * ascent.expected_gap
             if expected <= goal.tol * objective:
                 objective = min(objective, ascent.rough_objective())
-            if expected <= goal.tol * objective or work >= ascent.most_work or n_passes >= MOST_PASSES:
+            if (
+                expected <= goal.tol * objective
+                or work >= ascent.most_work
+                or n_passes >= MOST_PASSES
+            ):
                 break
             yield Unchecked(check)
         yield (step := check())
         objective, work = step.point.objective, 0
-        optimism = (1.3 if problem.loss.has_support else 1) * (objective - max(step.bound, 0)) / ascent.expected_gap
+        optimism = (
+            (1.3 if problem.loss.has_support else 1)
+            * (objective - max(step.bound, 0))
+            / ascent.expected_gap
+        )
         optimism = max(optimism, least_optimism)
         ascent.schedule.wake()
         del step

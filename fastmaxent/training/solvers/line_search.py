@@ -41,7 +41,9 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
     def slope_at(where: Point) -> float:
         """Without the L1 penalty."""
         slope = problem.loss.costs @ np.einsum("ij,ij->i", where.residuals, direction.scores)
-        return float(slope + penalty.l2 * np.vdot(as_array(where.weights), direction.weights))
+        return float(
+            slope + np.vdot(penalty.bend(as_array(where.weights)).gradient, direction.weights)
+        )
 
     slope = slope_at(point)
     if penalty.l1:
@@ -56,8 +58,8 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
         length /= 2
     else:
         return Move(point, 0, decrement)
-    if length < 1 and problem.loss.has_support:
-        # The rows that block the step get curvature only once it has carried them over their kink.
+    if length < 1 and (problem.loss.has_support or penalty.is_piecewise):
+        # Whatever blocks the step gets curvature only once the step has carried it over its kink.
         low, high = 0.0, 2 * length
         for _ in range(BISECTIONS):
             middle = at((low + high) / 2)

@@ -12,7 +12,7 @@ import numpy as np
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Floats
 from fastmaxent.core.weights import entries
-from fastmaxent.training import cholesky, products
+from fastmaxent.training import cholesky
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.gram_lasso import lasso_step
 from fastmaxent.training.solvers.newton_steps import newton_steps
@@ -26,8 +26,7 @@ SAMPLED_WORK, SAMPLED_ROWS = 2e6, 150  # the least, for a step and a weight, tha
 def step_work(problem: Problem, n_columns: int) -> float:
     """With a Hessian over that many of the columns."""
     width, size = problem.width, (n_columns + 1) * problem.width
-    # Each pair of classes has a Gram matrix, made with as many others as have the same first class.
-    grams = products.gram_work(problem.matrix, width // 2 or 1) * max(width - 1, 1)
+    grams = problem.loss.hessian_work(problem.matrix)
     factorisations = 5 if problem.penalty.l1 else 1  # of part of the Hessian, but many
     return grams + factorisations * size**3 / 100 + 5 * size**2 + 3 * problem.matrix.work(width)
 
@@ -45,7 +44,7 @@ def is_tall(problem: Problem) -> bool:
 
 def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     work = step_work(problem, problem.matrix.n_columns)
-    if not entries(start.weights)[2].any() and work > SAMPLED_WORK and is_tall(problem):
+    if work > SAMPLED_WORK and is_tall(problem) and not entries(start.weights)[2].any():
         start = min(start, _fit_sample(problem, start, goal), key=lambda point: point.objective)
     selects = problem.penalty.l1 and not problem.matrix.is_dense and problem.shape[0] > FEW_COLUMNS
     direction = _direction_in_working_set if selects else _direction
@@ -78,7 +77,7 @@ def _direction_in_working_set(problem: Problem, point: Point, gradient: Floats) 
     urges[is_held := point.weights.any(axis=1)] = np.inf
     n_near = min(int(np.sum(urges > 0.8)), working_set_size(int(is_held.sum()))) or 1
     columns = np.sort(np.argpartition(-urges, n_near - 1)[:n_near])
-    narrow = replace(problem, matrix=problem.matrix.select(columns))
+    narrow = problem.select(columns)
     step, places = np.zeros_like(gradient), np.append(columns, -1)
     point = replace(point, weights=point.weights[columns])
     step[places] = _direction(narrow, point, gradient[places])
@@ -101,16 +100,15 @@ def _direction(problem: Problem, point: Point, gradient: Floats) -> Floats:
             point.objective,
         )
     else:
-        hessian.ravel()[: n_weights * (len(hessian) + 1) : len(hessian) + 1] += problem.penalty.l2
-        gradient[:-1] += problem.penalty.l2 * point.weights
+        bend, n_blocks = problem.penalty.bend(point.weights), len(gradient)
+        gradient[:-1] += bend.gradient
+        blocks = np.einsum("jkjl->jkl", hessian.reshape(n_blocks, width, n_blocks, width))
+        np.einsum("jkk->jk", blocks)[:-1] += bend.diagonal
+        if bend.u is not None and bend.v is not None:
+            blocks[:-1] -= bend.u[:, :, None] * bend.v[:, None]
         if width > 1:
-            _forbid_common_shifts(hessian, width)
+            # Adding one number to all of a column's classes changes no probability: stiffen that.
+            shifting = blocks if problem.penalty.is_centred else blocks[-1:]
+            shifting += np.einsum("jkk->j", shifting)[:, None, None] / width**2
         step[:size] = cholesky.solve(hessian[:size, :size], -gradient.ravel()[:size])
     return step.reshape(-1, width)
-
-
-def _forbid_common_shifts(hessian: Floats, width: int) -> None:
-    """Adding one number to all of a column's classes changes no probability: stiffen that move."""
-    size = len(hessian) // width
-    blocks = np.einsum("jkjl->jkl", hessian.reshape(size, width, size, width))
-    blocks += np.einsum("jkk->j", blocks)[:, None, None] / width**2

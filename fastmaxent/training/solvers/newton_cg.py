@@ -21,18 +21,18 @@ def solve(problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
 
 
 def _direction(problem: Problem, point: Point, gradient: Floats) -> tuple[Floats, float]:
-    loss, l2 = problem.loss, problem.penalty.l2
+    loss, bend = problem.loss, problem.penalty.bend(as_array(point.weights))
 
     def hessian_times(vector: Floats) -> Floats:
         changes = products.scores(problem.matrix, vector[:-1], vector[-1])
         loss.hessian_product(point.residuals, changes, out=changes)
-        product = l2 * vector
-        product[:-1] += problem.gradient(changes)
+        product = np.empty_like(vector)
+        np.add(bend.times(vector[:-1]), problem.gradient(changes), out=product[:-1])
         product[-1] = loss.costs @ changes * problem.fit_intercept
         return product
 
-    precondition = preconditioner(problem, loss.curvatures(point.residuals))
-    gradient[:-1] += l2 * as_array(point.weights)
+    precondition = preconditioner(problem, loss.curvatures(point.residuals), bend.diagonal)
+    gradient[:-1] += bend.gradient
     step, n_products = conjugate_gradients(hessian_times, gradient, precondition, point.objective)
     n_passes = 2 * n_products + 4
     return step, n_passes * (problem.matrix.work(problem.width) + 4 * step.size)

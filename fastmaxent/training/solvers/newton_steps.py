@@ -25,7 +25,7 @@ def newton_steps(
     problem: Problem, start: Point, goal: Goal, find_direction: FindDirection
 ) -> Iterator[Step]:
     weights = as_array(start.weights)
-    if problem.width > 1 and not problem.penalty.l1:  # the optimum sums to zero over the classes
+    if problem.width > 1 and problem.penalty.is_centred:
         weights = weights - weights.mean(axis=1, keepdims=True)
     point = replace(start, weights=weights, penalty=problem.penalty.value(weights))
     while True:
@@ -47,6 +47,6 @@ def newton_steps(
         else:
             bound = -math.inf
         point = move.point
-        yield Step(point, bound, work, is_drifting)
+        yield Step(point, bound, work, is_drifting, proof=changes)  # unused without a bound
         if not move.length or (move.decrement < 1e-20 * point.objective and not is_drifting):
             return

@@ -27,13 +27,16 @@ def affords_grams(problem: Problem) -> bool:
     return work < GRAM_PASSES * matrix.work(width)
 
 
-def preconditioner(problem: Problem, curvatures: Floats) -> Operator:
-    """A Gram matrix for each class, which undoes correlations; or else the diagonal."""
+def preconditioner(problem: Problem, curvatures: Floats, penalty: Floats | float) -> Operator:
+    """A Gram matrix for each class, which undoes correlations; or else the diagonal.
+
+    `curvatures` are the rows', and `penalty` is the diagonal of the penalty's Hessian.
+    """
     diagonal = np.concatenate([products.squares(problem.matrix, curvatures), [curvatures.sum(0)]])
     diagonal[-1] *= problem.fit_intercept  # a weight without curvature stays put
     is_sampled = affords_grams(problem)
     diagonal *= DIAGONAL_SHARE**2 if is_sampled else DIAGONAL_SHARE  # a sample misses rare columns
-    diagonal[:-1] += problem.penalty.l2
+    diagonal[:-1] += penalty
     if not is_sampled:
         scales = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-250)
         return partial(np.multiply, scales)
@@ -46,7 +49,8 @@ def preconditioner(problem: Problem, curvatures: Floats) -> Operator:
     def precondition(gradient: Floats) -> Floats:
         step = np.stack([solve(own) for solve, own in zip(solvers, gradient.T, strict=True)], 1)
         # Softmax ignores a column's common shift, and the optimum has none.
-        return step - step.mean(axis=1, keepdims=True) if problem.width > 1 else step
+        is_centred = problem.width > 1 and problem.penalty.is_centred
+        return step - step.mean(axis=1, keepdims=True) if is_centred else step
 
     return precondition
 

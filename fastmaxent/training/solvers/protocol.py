@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import NamedTuple, TypeAlias
 
+from fastmaxent.core.types import Floats
 from fastmaxent.training.problem import Point, Problem
 
 
@@ -19,6 +20,7 @@ class Step(NamedTuple):
     bound: float  # on the optimum, from below; an estimate when there is no penalty
     work: float  # in non-zeros visited, since the last Step
     is_drifting: bool = False  # see `separation.drifts`
+    proof: Floats | None = None  # the residuals that give the bound
 
 
 class Unchecked(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Integers
+from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.problem import Problem
 
 
@@ -21,7 +22,9 @@ def transposed(problem: Problem, needed: Integers) -> Transposed:
     Most n-grams and rare categories are such. They are left out, unless `needed`. Under L1 alone,
     so are all but the largest of a row's single-entry columns, which does their work for less.
     """
-    source = problem.matrix
+    source, penalty = problem.matrix, problem.penalty
+    if isinstance(penalty, ShapedPenalty):
+        needed = np.append(needed, np.flatnonzero(penalty.shape.factors.min(axis=1) < 1))
     split = source.split(scratch=source.n_columns)
     tallies = np.full((split.n_workers, source.n_columns, 2), 0, np.int32)
     scale = min(problem.loss.largest_residual / max(problem.penalty.l1, 1e-300), 1e300)
@@ -39,7 +42,7 @@ def transposed(problem: Problem, needed: Integers) -> Transposed:
     values = None if source.values is None else np.empty(bounds[-1], np.float32)
     copy = Matrix(bounds[:-1], bounds[1:], rows, values, source.n_rows, len(rows), source.n_threads)
     split.run(lambda w, a, b: kernels.transpose.copy(source, cursors[w], bounds[0], copy, a, b))
-    if problem.penalty.l2 or not problem.penalty.l1 or len(needed):
+    if penalty.l2 or not penalty.l1 or len(needed) or isinstance(penalty, ShapedPenalty):
         return Transposed(kept, copy)
     listed = np.empty(n_kept, np.int32)
     listed = listed[: kernels.transpose.list_undominated(copy, listed)]

@@ -10,6 +10,7 @@ import numpy as np
 from fastmaxent.core.columns import used_columns
 from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import Weights, entries, from_entries
+from fastmaxent.training.penalty import Penalty
 from fastmaxent.training.problem import Problem
 from fastmaxent.training.solvers.transpose import transposed
 
@@ -39,6 +40,7 @@ class Pricer:
         self.problem = problem
         columns, classes, values = entries(weights)
         self.kept, self.columns = transposed(problem, needed=columns)
+        self.penalty = problem.penalty.take(self.kept)
         zeros = np.zeros((2, len(values)))
         self.start = Pairs(self.kept.searchsorted(columns), classes, values, *zeros)
         self.watched: Integers | None = None  # None: every column
@@ -63,7 +65,7 @@ class Pricer:
             places = columns.searchsorted(held.columns[own]) * width + held.classes[own]
             held.gradients[own] = gradients[places] + held.defects[own]
             gradients[places] = 0
-            sizes = np.abs(gradients)
+            sizes = self.penalty.take(columns).pulls(gradients.reshape(-1, width)).ravel()
             if narrow:
                 close.append(columns[np.flatnonzero(sizes > FAR * l1) // width])
             found = np.flatnonzero(sizes > NEAR * l1)
@@ -71,8 +73,8 @@ class Pricer:
             weights, defects = np.zeros((2, len(found)))
             new = Pairs(columns[found // width], found % width, weights, gradients[found], defects)
             fresh = _joined(fresh, new)
-            fresh = fresh.take(_largest(np.abs(fresh.gradients), room))
-        is_whole = self.watched is None and np.count_nonzero(np.abs(fresh.gradients) > l1) < room
+            fresh = fresh.take(_largest(self._pulls(fresh), room))
+        is_whole = self.watched is None and np.count_nonzero(self._pulls(fresh) > l1) < room
         if narrow:
             self.watched = used_columns(np.concatenate(close).astype(np.int32), len(self.kept))
         pairs = _joined(held, fresh)
@@ -86,6 +88,12 @@ class Pricer:
             gradients = exact[self.kept[pairs.columns[own]], pairs.classes[own] - classes.start]
             pairs.defects[own] += gradients - pairs.gradients[own]
             pairs.gradients[own] = gradients
+
+    def penalty_of(self, pairs: Pairs) -> Penalty:
+        return self.penalty.take(pairs.columns, pairs.classes)
+
+    def _pulls(self, pairs: Pairs) -> Floats:
+        return self.penalty_of(pairs).pulls(pairs.gradients)
 
     def _gradients(self, residuals: Floats) -> Iterator[tuple[Integers, Floats]]:
         """Blocks of the watched columns, and their gradients, flat."""

@@ -1,0 +1,1 @@
+"""The penalties. Each sees only weights."""

@@ -1,0 +1,90 @@
+"""Lets Newton's method minimise under any shaped penalty: the method of multipliers.
+
+Each round minimises the loss plus the penalty's envelope, and hands its forces to the next round,
+whose springs are stiffer. Where the penalty makes zeros, a round moves only the likely columns.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from fastmaxent.core.types import Floats, Integers
+from fastmaxent.core.weights import as_array
+from fastmaxent.training import products
+from fastmaxent.training.certificate import DualPoint, relative_gap
+from fastmaxent.training.penalties.envelope import Envelope
+from fastmaxent.training.penalties.shaped import ShapedPenalty
+from fastmaxent.training.problem import Point, Problem
+from fastmaxent.training.solvers.newton import FEW_COLUMNS
+from fastmaxent.training.solvers.protocol import Goal, Solver, Step
+
+FIRST_SOFTNESS, LEAST_SOFTNESS, HARDENING = 3.0, 1e-5, 5  # a spring's give, against the loss's
+DAMPING = 1e-3  # of the loss's curvature, while the gap is large
+MOST_STEPS, EASY_STEPS = 30, 8  # in a round
+NEAR = 0.8  # of l1: a column that pulls less sits a round out
+
+
+def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
+    penalty, softness, gap = problem.penalty, FIRST_SOFTNESS, 1.0
+    assert isinstance(penalty, ShapedPenalty)
+    weights, reached = as_array(start.weights).copy(), start
+    gradient = problem.gradient(start.residuals)
+    forces = -gradient * (weights != 0)
+    while True:
+        columns, is_whole = _likely_columns(penalty, weights, gradient)
+        part = problem.select(columns)
+        assert isinstance(part.penalty, ShapedPenalty)
+        scales = _curvatures(part, reached)
+        damping = DAMPING * min(gap, softness) * scales
+        envelope = Envelope(0, 0, part.penalty, softness / scales, forces[columns], damping)
+        part = replace(part, penalty=envelope)
+        reached = part.point(weights[columns], reached.intercept)
+        # A certificate needs the gradient itself to be small, and the decrement is its square.
+        tol, work, n_steps = max(0.03 * gap, 0.03 * goal.tol) ** (2 if is_whole else 1), 0.0, 0
+        for step in islice(smooth_solver(part, reached, goal._replace(tol=tol)), MOST_STEPS):
+            assert isinstance(step, Step)
+            reached, work, n_steps = step.point, work + step.work, n_steps + 1
+            if (decrement := reached.objective - step.bound) <= tol * reached.objective:
+                break
+
+        anchors, bend = envelope.anchored(as_array(reached.weights))
+        weights[columns], gradient = anchors, problem.gradient(reached.residuals)
+        forces = -gradient
+        forces[columns] = bend.gradient
+        point = problem.point(weights.copy(), reached.intercept)
+        if penalty:
+            bound = DualPoint(problem, reached.residuals.copy()).bound()
+        else:  # the Lagrangian, as far as Newton's method can tell its least value
+            bound = (
+                reached.loss
+                + np.vdot(bend.gradient, as_array(reached.weights) - anchors)
+                - decrement
+            )
+            bound = point.objective - abs(point.objective - bound)
+        gap = min(gap, relative_gap(point.objective, bound))
+        yield Step(point, float(bound), work + 4 * problem.matrix.work(problem.width))
+        if is_whole and n_steps < MOST_STEPS:
+            softness = max(softness / (HARDENING if n_steps <= EASY_STEPS else 2), LEAST_SOFTNESS)
+
+
+def _likely_columns(
+    penalty: ShapedPenalty, weights: Floats, gradient: Floats
+) -> tuple[Integers | slice, bool]:
+    """And whether they include all that want a weight."""
+    if not penalty.l1 or penalty.shape.power > 1 or len(weights) <= FEW_COLUMNS:
+        return slice(None), True
+    pulls = penalty.pulls(gradient).max(axis=1)
+    pulls[is_held := weights.any(axis=1)] = math.inf
+    room = 3 * int(is_held.sum()) + FEW_COLUMNS
+    size = min(int(np.sum(pulls > NEAR * penalty.l1)), room) or 1
+    return np.sort(np.argpartition(-pulls, size - 1)[:size]), np.sum(pulls > penalty.l1) <= room
+
+
+def _curvatures(problem: Problem, point: Point) -> Floats:
+    """Of the loss, in each column. Never zero, even where the column is empty."""
+    amounts = problem.loss.curvatures(point.residuals).mean(axis=1, keepdims=True)
+    curvatures = products.squares(problem.matrix, amounts + 0.01 * amounts.mean())
+    return np.where(curvatures > 1e-200, curvatures, 1)
