@@ -9,7 +9,7 @@ from fastmaxent.core.types import Floats
 from fastmaxent.estimators.classifier import Classifier, flat
 from fastmaxent.estimators.fitting import examples_for, with_record
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training import discriminant
+from fastmaxent.training.family import discriminant
 
 
 class LinearDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classifier):  # type: ignore[misc]

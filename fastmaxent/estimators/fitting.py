@@ -7,7 +7,7 @@ from fastmaxent import __version__
 from fastmaxent.estimators.classifier import Classifier
 from fastmaxent.model.facts import recorded
 from fastmaxent.model.model import Model
-from fastmaxent.training.examples import Examples
+from fastmaxent.training.family.examples import Examples
 from fastmaxent.training.parameters import Parameters
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training import kernel_machine
+from fastmaxent.training.family import kernel_machine
 from fastmaxent.training.options import Progress
 from fastmaxent.training.parameters import Parameters
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training import least_squares
+from fastmaxent.training.family import least_squares
 from fastmaxent.training.parameters import Parameters
 
 

@@ -13,8 +13,8 @@ from fastmaxent.estimators.fitting import examples_for, with_record
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.inference import inferred
 from fastmaxent.online.hashing import hashed_map
+from fastmaxent.training.family.naive_bayes import Counts, Settings, batch
 from fastmaxent.training.labels import label_array, number_classes
-from fastmaxent.training.naive_bayes import Counts, Settings, batch
 
 
 class NaiveBayes(Classifier):

@@ -6,7 +6,7 @@ from typing import Any, Self
 from fastmaxent.estimators.classifier import Classifier, flat
 from fastmaxent.estimators.fitting import examples_for, with_record
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training import perceptron
+from fastmaxent.training.family import perceptron
 
 
 class Perceptron(Classifier):

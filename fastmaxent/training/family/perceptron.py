@@ -12,7 +12,7 @@ from fastmaxent.core.machine import require_memory
 from fastmaxent.core.settings import Validated
 from fastmaxent.core.threads import Split
 from fastmaxent.model.model import Model
-from fastmaxent.training.examples import Examples
+from fastmaxent.training.family.examples import Examples
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from fastmaxent.features.protocol import FeatureMap
 from fastmaxent.features.scales import Scales
 from fastmaxent.model import inputs
 from fastmaxent.model.model import Model
-from fastmaxent.training import class_sums
-from fastmaxent.training.examples import VANISHING, Examples, contrasted
+from fastmaxent.training.family import class_sums
+from fastmaxent.training.family.examples import VANISHING, Examples, contrasted
 from fastmaxent.training.labels import label_array, number_classes, sample_weights
 
 KINDS = ("multinomial", "bernoulli", "gaussian")

@@ -22,7 +22,7 @@ from fastmaxent.features.scales import Scales, values_of
 from fastmaxent.features.similarities import KERNELS, Kernel, Similarities, copied
 from fastmaxent.training import fit as engine
 from fastmaxent.training import products
-from fastmaxent.training.examples import Examples
+from fastmaxent.training.family.examples import Examples
 from fastmaxent.training.options import Options
 
 NEGLIGIBLE = 1e-13  # a landmark that the others explain but for this share adds only rounding

@@ -16,8 +16,9 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.settings import within
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.model.model import Model
-from fastmaxent.training import class_sums, products
-from fastmaxent.training.examples import Examples, contrasted
+from fastmaxent.training import products
+from fastmaxent.training.family import class_sums
+from fastmaxent.training.family.examples import Examples, contrasted
 
 SINGULAR, RIDGE = 1e-10, 1e-4  # variances, as shares of a column's own
 SQUARE_ARRAYS = 4  # held at once, and one more for each thread

@@ -1,0 +1,1 @@
+"""The classifiers that people compare maxent with: closed forms, the perceptron and kernels."""
