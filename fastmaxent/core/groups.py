@@ -90,7 +90,7 @@ def checked_groups(groups: Any, n_rows: int) -> Groups:
     try:
         firsts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[:n_rows])
         heads = ids[firsts]
-        is_missing = (heads != heads) | np.equal(heads.dtype == object and heads, np.array(None))
+        is_missing = (heads != heads) | (heads.dtype == object and heads == np.array(None))
     except TypeError as error:  # pandas' NA is neither equal nor unequal
         raise ValueError(
             f"groups has a missing id, or one that cannot be compared ({error})."

@@ -33,7 +33,9 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
         The penalty's strength per observation, instead of C: `C = 1 / (alpha * n)`.
     tol : float, default=1e-10
         Bounds `gap_`. The error of a moment is about its square root, or less.
-    l1_ratio, max_iter, n_jobs
+    max_iter : int, default=500
+        The most steps of Newton's method.
+    l1_ratio, n_jobs
         As in LogisticRegression.
 
     Attributes
@@ -56,7 +58,7 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
         alpha: float | None = None,
         l1_ratio: float = Parameters.l1_ratio,
         tol: float = 1e-10,
-        max_iter: int = Parameters.max_iter,
+        max_iter: int = 500,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C

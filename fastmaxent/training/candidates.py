@@ -96,7 +96,7 @@ def featurised_candidates(
     return featurised(X, None, replace(options, fit_intercept=True), features)
 
 
-def fit_of(solution: Solution, checked: Checked, fitted: FeatureMap | None) -> Fit:
+def fit_of(solution: Solution, checked: Checked, fitted: FeatureMap | None = None) -> Fit:
     model = Model(
         *(NO_CLASSES, checked.matrix.n_columns, checked.names),
         *(solution.intercept, solution.weights, solution.column_map),

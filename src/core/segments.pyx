@@ -117,14 +117,15 @@ def hessian_product(
     cdef const double* u = doubles(changes)
     cdef double* moved = doubles(out)
     cdef Py_ssize_t g, k
-    cdef double origin, lead, base = add_residuals
+    cdef double origin, lead, p, least = segments.least, base = add_residuals
     with nogil:
         for g in range(start, stop):
             origin, lead = u[given.anchors[g]], 0
             for k in range(given.bounds[g], given.bounds[g + 1]):
-                lead += (r[k] + t[k]) * (u[k] - origin)
+                lead += max(r[k] + t[k], least * t[k]) * (u[k] - origin)
             for k in range(given.bounds[g], given.bounds[g + 1]):
-                moved[k] = base * r[k] + (r[k] + t[k]) * ((u[k] - origin) - lead)
+                p = max(r[k] + t[k], least * t[k])
+                moved[k] = base * r[k] + p * ((u[k] - origin) - lead)
 
 
 def clip(segments, residuals, Py_ssize_t start, Py_ssize_t stop):

@@ -139,6 +139,12 @@ def test_separation_ends_with_finite_weights_and_a_warning(sign, n_rows):
     assert any("separation" in note for note in model.summary(*data).notes)
 
 
+@pytest.mark.parametrize("solver", ["newton", "newton-cg"])
+def test_a_gold_candidate_that_its_offset_rules_out_is_brought_back(solver):
+    model = fitted(([[1], [0]], [3, 1], [0, 0]), offset=[-60, 0], C=INF, solver=solver)
+    assert model.coef_ == pytest.approx([60 + np.log(3)])
+
+
 def test_without_features_or_rivals_the_answer_is_uniform():
     assert_allclose(
         fitted().predict_proba(np.zeros((5, 8)), [7, 3, 7, 3, 7]), [1 / 3, 0.5] * 2 + [1 / 3]

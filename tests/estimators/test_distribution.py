@@ -53,6 +53,22 @@ def test_a_mean_and_a_variance_give_a_gaussian(mean, deviation):
     assert_allclose(model.probabilities_, stats.norm.pdf(x, mean, deviation), atol=1e-7)
 
 
+def test_a_steep_prior_is_tilted_into_another_of_its_family():
+    k = np.arange(120)
+    model = fitted(k[:, None], moments=[40], prior=stats.poisson.pmf(k, 0.5))
+    assert_allclose(model.probabilities_, stats.poisson.pmf(k, 40), atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_moments_of_any_distribution_are_met(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([2, 6, 50]), rng.choice([1, 3, 10])
+    F = rng.normal(size=shape) * 10 ** rng.uniform(-2, 4, shape[1]) + 100
+    p, prior = rng.dirichlet(np.full(len(F), 0.05)), np.exp(20 * rng.normal(size=len(F)))
+    misses = (fitted(F, moments=p @ F, prior=prior).probabilities_ - p) @ F
+    assert_allclose(misses / F.std(axis=0), 0, atol=1e-5)
+
+
 def test_moments_on_the_boundary_leave_some_rows_no_probability():
     for model in fitted(DIE, moments=6), fitted(DIE, [0, 0, 0, 0, 0, 9]):
         assert_allclose(model.probabilities_, np.eye(6)[5], atol=1e-12)

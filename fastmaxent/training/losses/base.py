@@ -16,9 +16,15 @@ import numpy as np
 from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.threads import Split
-from fastmaxent.core.types import Floats, Integers
+from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training import products
 from fastmaxent.training.cholesky import solve_intercept
+
+
+def has_one_sign(matrix: Matrix) -> Array:
+    """Marks the columns that are not empty, and have no values of opposite signs."""
+    sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
+    return np.abs(sums) > (1 - 1e-12) * products.magnitudes(matrix)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.training import products
 from fastmaxent.training.grouped import combined
-from fastmaxent.training.losses.base import Loss
+from fastmaxent.training.losses.base import Loss, has_one_sign
 from fastmaxent.training.losses.segments import Segments
 
 
@@ -67,7 +67,7 @@ class CandidateLoss(Loss):
         Both parts are as small as the rivals' probability, so a sure favourite cancels nothing.
         """
         groups, costs = Groups(self.bounds), self.segments.costs
-        rivals = np.maximum(residuals[:, 0] + self.targets, 0)
+        rivals = self.segments.probabilities(residuals)[:, 0]
         favourites = groups.best(rivals)
         favoured, rivals[favourites] = rivals[favourites], 0
         masses = groups.totals(rivals)
@@ -95,10 +95,7 @@ class CandidateLoss(Loss):
     def is_separated_by_a_column(self, matrix: Matrix) -> bool:
         """A column of one sign that no chosen candidate has, and some rival does."""
         is_unchosen = products.squares(matrix, np.sign(self.targets)[:, None])[:, 0] == 0
-        sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
-        return bool(
-            (is_unchosen & (np.abs(sums) > (1 - 1e-12) * products.magnitudes(matrix))).any()
-        )
+        return bool((is_unchosen & has_one_sign(matrix)).any())
 
     def ascend(self, ascent: Any, order: Integers) -> None:
         kernels.group_ascent.ascend(ascent, self.segments, self._overlaps, order)

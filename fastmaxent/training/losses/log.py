@@ -11,6 +11,7 @@ from fastmaxent.core import kernels
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.training import products
+from fastmaxent.training.losses.base import has_one_sign
 from fastmaxent.training.losses.classes import ClassLoss
 
 NEVER = -750  # a logarithm whose exponential is exactly zero
@@ -102,9 +103,7 @@ class LogLoss(ClassLoss):
     def is_separated_by_a_column(self, matrix: Matrix) -> bool:
         """A column of one sign that some class never has."""
         lacks_a_class = ~products.squares(matrix, self._members().astype(np.float64)).all(axis=1)
-        magnitudes = products.magnitudes(matrix)
-        sums = products.gradient(matrix, np.ones(matrix.n_rows), np.ones((matrix.n_rows, 1)))[:, 0]
-        return bool((lacks_a_class & (np.abs(sums) > (1 - 1e-12) * magnitudes)).any())
+        return bool((lacks_a_class & has_one_sign(matrix)).any())
 
     def _members(self) -> Array:
         return self.labels[:, None] == np.arange(self.n_classes)

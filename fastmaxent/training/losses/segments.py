@@ -19,6 +19,9 @@ class Segments:
     targets: Floats  # they sum to 1 in each segment
     costs: Floats  # one a segment
     n_threads: int
+    # A residual hides a probability below this share of its target. Taken for zero, that would
+    # leave a slope with no curvature, which Newton's method does not follow.
+    least: float = 1e-16
 
     @cached_property
     def anchors(self) -> Integers:
@@ -48,10 +51,14 @@ class Segments:
     def entropy(self, residuals: Floats, scale: float) -> float:
         return sum(self._split.map(partial(kernels.segments.entropy, self, residuals, scale)))
 
+    def probabilities(self, residuals: Floats, rows: slice = slice(None)) -> Floats:
+        targets = self.targets.reshape(residuals.shape)[rows]
+        return np.maximum(residuals[rows] + targets, self.least * targets)
+
     def variances(self, residuals: Floats) -> Floats:
-        """p * (1 - p), accurate near either end."""
-        targets = self.targets.reshape(residuals.shape)
-        return np.maximum((targets + residuals) * ((1 - targets) - residuals), 0)
+        """p * (1 - p), accurate where p is nearly 1."""
+        rest = (1 - self.targets.reshape(residuals.shape)) - residuals
+        return self.probabilities(residuals) * np.maximum(rest, self.least * np.abs(residuals))
 
     def margins(self, scores: Floats) -> Floats:
         """How far each anchor leads the others. A lead over one that has a target earns nothing."""

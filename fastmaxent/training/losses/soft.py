@@ -45,7 +45,7 @@ class SoftLoss(LogLoss):
         return self.segments.variances(residuals) * self.costs[:, None]
 
     def probabilities(self, residuals: Floats, rows: slice = slice(None)) -> Floats:
-        return np.maximum(residuals[rows] + self.shares[rows], 0)
+        return self.segments.probabilities(residuals, rows)
 
     def margins(self, scores: Floats) -> Floats:
         return self.segments.margins(scores)
