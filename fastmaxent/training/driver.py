@@ -10,9 +10,10 @@ from typing import NamedTuple
 from fastmaxent.core.types import Floats
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.plan import Stage, plan, solver_for
+from fastmaxent.training.plan import Stage, plan
 from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.separation import SeparationWatch
+from fastmaxent.training.solvers.by_name import solver_for
 from fastmaxent.training.solvers.line_search import NOISE
 from fastmaxent.training.solvers.protocol import Goal, Step, Unchecked
 
