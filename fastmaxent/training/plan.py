@@ -24,6 +24,7 @@ DUAL_OVERRUN = 6  # the most work that dual ascent gets under L1, over what was 
 DENSE_WEIGHTS = 12  # under L1, dual ascent may hold every weight if that many rows x classes would
 CD_SWEEPS = 100
 KINKED_ROUNDS = 4  # what a problem with kinks costs Newton's method, in smooth problems
+SUPPORT_PASSES = 4  # and what finding a hinge's support costs conjugate gradients, on top
 NEWTON_CG_PASSES, GRAM_CG_PASSES = 300, 200
 
 
@@ -53,6 +54,7 @@ def plan(problem: Problem, solver: str) -> Plan:
     if _is_lasso(problem):
         return Plan(_lasso_stages(problem, expected["newton"]), is_small)
     passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
+    passes *= SUPPORT_PASSES if problem.loss.has_support and rounds > 1 else 1
     expected = {"newton-cg": rounds * passes * a_pass} | expected
     if suits("dual", problem):
         expected = {"dual": _dual_work(problem)} | expected

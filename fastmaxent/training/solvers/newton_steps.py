@@ -37,16 +37,16 @@ def newton_steps(
         move = search(problem, point, direction)
         is_slight = move.decrement < max(goal.tol, 1e-6) * point.objective
         is_drifting = problem.has_large_values and is_slight and drifts(problem, point, changes)
-        if not problem.penalty:  # there is no dual bound, and the decrement stands in for the gap
-            bound = move.point.objective - move.decrement
-        elif move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
+        bound, predicted = -math.inf, None
+        if move.decrement < 3 * math.sqrt(goal.tol + 1e-16) * point.objective:
             # The residuals that the step predicts are as good as a further step.
             predicted = problem.loss.predicted(point.residuals, changes, changes)
+        if not problem.penalty:  # there is no dual bound, and the decrement stands in for the gap
+            bound = move.point.objective - move.decrement
+        elif predicted is not None:
             size = np.abs(as_array(move.point.weights)).sum() + 1e-300
             bound = DualPoint(problem, predicted).bound(0.1 * goal.tol * point.objective / size)
-        else:
-            bound = -math.inf
         point = move.point
-        yield Step(point, bound, work, is_drifting, proof=changes)  # unused without a bound
+        yield Step(point, bound, work, is_drifting, proof=predicted)
         if not move.length or (move.decrement < 1e-20 * point.objective and not is_drifting):
             return
