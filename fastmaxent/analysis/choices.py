@@ -53,7 +53,7 @@ def summarise(
                 notes=notes,
             )
 
-        if problem.penalty:
+        if problem.penalty or options.bounds is not None or options.max_nonzero:
             columns = np.flatnonzero(model.coef[0])
             notes = restating.left_out(model, columns, "Columns whose weights are zero")
             return estimates(model, point.loss, columns, inference.PENALISED, *notes)

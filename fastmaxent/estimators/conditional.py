@@ -32,8 +32,8 @@ class ConditionalMaxent(Chooser):
     alpha : float, optional
         The penalty's strength per choice, instead of C: `C = 1 / (alpha * sum(weight * y))`.
     solver : {"auto", "dual", "newton", "newton-cg"}, default="auto"
-    C, l1_ratio, standardize, features, tol, max_iter, warm_start, n_jobs, random_state, verbose,
-    callback
+    C, l1_ratio, penalty_factor, bounds, p_norm, max_nonzero, standardize, features, tol, max_iter,
+    warm_start, n_jobs, random_state, verbose, callback
         As in LogisticRegression.
 
     Attributes
@@ -54,6 +54,10 @@ class ConditionalMaxent(Chooser):
         feature_function: Callable[[Any, Any], Any] | None = None,
         alpha: float | None = None,
         l1_ratio: float = Parameters.l1_ratio,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
+        p_norm: float | None = None,
+        max_nonzero: int | None = None,
         standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
         solver: str = Parameters.solver,
@@ -69,6 +73,10 @@ class ConditionalMaxent(Chooser):
         self.feature_function = feature_function
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.p_norm = p_norm
+        self.max_nonzero = max_nonzero
         self.standardize = standardize
         self.features = features
         self.solver = solver

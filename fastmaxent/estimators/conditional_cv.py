@@ -48,6 +48,10 @@ class ConditionalMaxentCV(Chooser, Searching):
         cv: Any = 5,
         scoring: str = LOG_LOSS,
         one_standard_error: bool = False,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
+        p_norm: float | None = None,
+        max_nonzero: int | None = None,
         standardize: bool = Parameters.standardize,
         features: Transformer | None = None,
         solver: str = Parameters.solver,
@@ -64,6 +68,10 @@ class ConditionalMaxentCV(Chooser, Searching):
         self.cv = cv
         self.scoring = scoring
         self.one_standard_error = one_standard_error
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.p_norm = p_norm
+        self.max_nonzero = max_nonzero
         self.standardize = standardize
         self.features = features
         self.solver = solver

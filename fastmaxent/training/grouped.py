@@ -34,7 +34,7 @@ def contrasts(checked: Checked, groups: Groups) -> Checked:
     if is_changed:
         lengths = np.empty(matrix.n_rows)
         matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
-    return Checked(matrix, checked.names, lengths, may_repeat=False)
+    return replace(checked, matrix=matrix, squared_lengths=lengths, may_repeat=False)
 
 
 def combined(matrix: Matrix, bounds: Integers, amounts: Floats) -> Matrix:

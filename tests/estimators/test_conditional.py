@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
@@ -35,6 +36,36 @@ def test_the_gap_bounds_the_true_error(solver, l1_ratio, soft, overlap):
     assert model.objective_ == pytest.approx(objective(model.coef_, data, 2, l1_ratio, offset))
     error = model.objective_ / optimum(data, 2, l1_ratio, offset - 1e6 * data.groups) - 1
     assert -1e-6 < error <= model.gap_ + 1e-9 < 1.001e-4
+
+
+@pytest.mark.parametrize("n_columns", [8, 5000])
+@pytest.mark.parametrize(
+    "parameters",
+    [{"penalty_factor": {0: 0, 1: 3}}, {"bounds": (-0.1, None)}, {"p_norm": 1.5}],
+    ids=lambda parameters: next(iter(parameters)),
+)
+def test_shaped_penalties_reach_their_optimum(parameters, n_columns):
+    X, y, groups = data = choices(150, n_columns, 8 if n_columns == 8 else 150, overlap=0.3)
+    factors, power = np.full(n_columns, 0.5), parameters.get("p_norm", 2)
+    factors[:2] *= [0, 3] if "penalty_factor" in parameters else 1
+    factors *= 2 if "p_norm" in parameters else 1
+
+    def value(w):
+        slope = X.T @ (probabilities(X @ w, groups) - y)
+        slope += factors * power * np.sign(w) * np.abs(w) ** (power - 1)
+        return objective(w, data, 1) - w @ w / 2 + factors @ np.abs(w) ** power, slope
+
+    model, bounds = fitted(data, **parameters), [parameters.get("bounds", (None, None))] * n_columns
+    best = minimize(value, np.zeros(n_columns), jac=True, bounds=bounds, method="L-BFGS-B").fun
+    assert model.objective_ == pytest.approx(value(model.coef_)[0])
+    assert model.objective_ == pytest.approx(best, rel=1e-4)
+
+
+def test_features_can_be_limited_in_number_and_bounded_by_name():
+    assert np.count_nonzero(fitted(max_nonzero=3).coef_) == 3
+    rows = [{"long": 1}, {"short": 1}]
+    model = fitted((rows, [1, 0], [0, 0]), bounds=(None, {"long": 0}))
+    assert model.coef_[0] == 0 > model.coef_[1]
 
 
 def test_dual_ascent_is_safe_when_half_of_a_large_group_is_one_row_repeated():
@@ -308,3 +339,7 @@ def test_it_is_an_estimator():
     with pytest.raises(NotFittedError):
         model.predict(SMALL.X, SMALL.groups)
     assert not hasattr(model.fit(*SMALL), "classes_")
+
+
+def test_a_fit_within_bounds_gets_no_standard_errors():
+    assert fitted(C=INF, bounds=(0, None)).summary(*SMALL).covariance is None
