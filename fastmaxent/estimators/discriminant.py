@@ -52,7 +52,6 @@ class LinearDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clas
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a sparse matrix, an array, a data frame, texts or dicts. The input is not changed."""
         result = discriminant.fit(examples_for(self, X, flat(y), sample_weight), self.shrinkage)
-        self._projection, self._shift = result.projection, result.shift
         self.shrinkage_, self._n_features_out = result.shrinkage, len(result.variances)
         self.explained_variance_ratio_ = result.variances / (result.variances.sum() or 1)
         self.model_ = with_record(result.model, self, shrinkage=result.shrinkage)
@@ -63,5 +62,4 @@ class LinearDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clas
 
         They number one fewer than the classes, or as the columns if those are fewer.
         """
-        scores = self.decision_function(X)
-        return scores.reshape(-1, len(self._projection)) @ self._projection + self._shift
+        return self._model.transform(X, self.n_jobs)

@@ -107,7 +107,8 @@ class KernelSVM(KernelMachine):
     Attributes
     ----------
     support_ : array of int
-        The support vectors: the training rows on or inside some margin.
+        The support vectors: the training rows on or inside some margin. When the fit is exact,
+        the model keeps only those.
     """
 
     has_probabilities = False

@@ -3,17 +3,21 @@
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from fastmaxent.core.checks import require_entries
-from fastmaxent.core.machine import thread_count
+from fastmaxent.core.machine import require_memory, thread_count
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.estimators.classifier import Classifier, flat
 from fastmaxent.estimators.fitting import examples_for, with_record
 from fastmaxent.estimators.transformer import Transformer
+from fastmaxent.features.basis import Pooled
 from fastmaxent.features.inference import inferred
 from fastmaxent.online.hashing import hashed_map
-from fastmaxent.training.family.naive_bayes import Counts, Settings, batch
+from fastmaxent.training.family.counts import Counts, Settings, batch
+from fastmaxent.training.family.naive_bayes import model_of
+from fastmaxent.training.family.sampling import sample
 from fastmaxent.training.labels import label_array, number_classes
 
 
@@ -93,6 +97,16 @@ class NaiveBayes(Classifier):
         """The log odds of `classes_[1]`, or a score for each class, as `model_.scores` gives."""
         return super().decision_function(X)
 
+    @property
+    def coef_(self) -> Floats:
+        """With a weight for every column, even where the model holds one for all the empty."""
+        coef, basis = self._model.coef, self._model.basis
+        if not isinstance(basis, Pooled):
+            return coef
+        size = basis.n_columns
+        require_memory(8 * len(coef) * size, f"A {len(coef):,} x {size:,} coef array")
+        return coef[:, basis.column_map.places(np.arange(size, dtype=np.int32))]
+
     def sample(
         self, n_rows: int, *, length: int | None = None, random_state: int = 0
     ) -> tuple[Any, Array]:
@@ -105,13 +119,13 @@ class NaiveBayes(Classifier):
         for name, count in ("n_rows", n_rows), ("length", 1 if length is None else length):
             if not isinstance(count, Integral) or count < 1:
                 raise ValueError(f"{name} must be a positive integer, not {count!r}.")
-        return self._counts.sample(n_rows, length, random_state)
+        return sample(self._counts, n_rows, length, random_state)
 
     def _settings(self) -> Settings:
         return Settings(self.kind, self.alpha, self.variances, self.threshold)
 
     def _keep(self, counts: Counts) -> Self:
-        model = counts.model(thread_count(self.n_jobs))
+        model = model_of(counts, thread_count(self.n_jobs))
         self._counts, self.model_ = counts, with_record(model, self)
         return self
 

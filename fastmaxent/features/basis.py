@@ -13,12 +13,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastmaxent.core.checks import checked_matrix
+from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.csr import Rows
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.threads import Split
 from fastmaxent.core.types import Array, Integers
 from fastmaxent.features.protocol import State
-from fastmaxent.features.scales import Scales, values_of
+from fastmaxent.features.scales import Scales, ascending, values_of
 
 BLOCK = 2**19  # entries that are expanded at once
 
@@ -152,6 +153,43 @@ class Squares(Basis):
         if (n_columns := int(state.settings["n_columns"])) >= 2**30:
             raise ValueError("the terms are too many")
         return cls(n_columns, Scales.restored(state.arrays, n_columns))
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Basis):
+    """Some columns, and then the sum of all the others; of their `indicators`, if there are any."""
+
+    kind = "pooled"
+    n_columns: int
+    column_map: ColumnMap
+    indicators: Indicators | None
+
+    @property
+    def n_terms(self) -> int:
+        return self.column_map.n_places
+
+    def terms(self, matrix: Matrix) -> Matrix:
+        matrix = matrix if self.indicators is None else self.indicators.terms(matrix)
+        return self.column_map.apply(matrix)
+
+    def names(self, terms: Integers, named: Callable[[Integers], Array]) -> list[str]:
+        kept = self.column_map.kept
+        own = kept[terms[terms < len(kept)]]
+        names = iter(
+            named(own).tolist() if self.indicators is None else self.indicators.names(own, named)
+        )
+        return [next(names) if term < len(kept) else "other columns" for term in terms]
+
+    def state(self) -> State:
+        threshold = None if self.indicators is None else self.indicators.threshold
+        settings = {"n_columns": self.n_columns, "threshold": threshold}
+        return State(settings, {"columns": self.column_map.kept})
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        size = int(state.settings["n_columns"])
+        indicators = None if state.settings["threshold"] is None else Indicators.restored(state)
+        return cls(size, ColumnMap(ascending(state.arrays["columns"], size), size), indicators)
 
 
 def _block(matrix: Matrix, rows: slice) -> Matrix:

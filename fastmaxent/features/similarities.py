@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from importlib.util import find_spec
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,7 +96,7 @@ class Similarities(Basis):
 
     def terms(self, matrix: Matrix) -> Matrix:
         matrix = self.scales.applied(matrix)
-        if matrix.is_dense and isinstance(self.landmarks, np.ndarray):
+        if matrix.is_dense and matrix.n_rows > 1 and isinstance(self.landmarks, np.ndarray):
             dots = values_of(matrix).reshape(-1, self.n_columns) @ self.landmarks
         else:
             placed = matrix if self.column_map is None else self.column_map.apply(matrix)
@@ -104,6 +105,15 @@ class Similarities(Basis):
             values = self.kernel.of(dots, _squared_lengths(matrix), self.lengths).ravel()
         bounds = np.arange(matrix.n_rows + 1, dtype=np.int64) * self.n_terms
         return Matrix(bounds[:-1], bounds[1:], None, values, self.n_terms, len(values), 1)
+
+    def in_blocks(self, matrix: Matrix, task: Callable[[slice, Matrix], Any]) -> list[Any]:
+        """BLAS must add no threads to ours. Where NumPy is alone, nothing can tell it so."""
+        if not (matrix.is_dense and matrix.n_rows > 1 and find_spec("threadpoolctl")):
+            return super().in_blocks(matrix, task)
+        from fastmaxent.core.blas import single_threaded_blas
+
+        with single_threaded_blas():
+            return super().in_blocks(matrix, task)
 
     def names(self, terms: Integers, named: Callable[[Integers], Array]) -> list[str]:
         return [f"landmark {term}" for term in terms]

@@ -19,6 +19,7 @@ TYPES = "u1", "i4", "i8", "f4", "f8"
 BASES = {
     "indicators": "basis.Indicators",
     "squares": "basis.Squares",
+    "pooled": "basis.Pooled",
     "kernel": "similarities.Similarities",
 }
 

@@ -47,6 +47,7 @@ class Model:
         "ovo-margin" and "identity". docs/serving.md describes each.
     intercept : one for each score: 1 for two classes, otherwise one a class, label or pair.
     prior : the rates of the classes that the probabilities assume.
+    projection : a discriminant's, for `transform`; or None.
     threshold, costs : as given to `with_decision`, or None.
     """
 
@@ -63,6 +64,7 @@ class Model:
     prior: Floats | None = None
     threshold: float | Floats | None = None
     costs: Floats | None = None
+    projection: Floats | None = None  # a row for each score without its intercept, then a shift
     facts: str = "{}"  # `training`, as JSON
     deferred_checks: Callable[[], None] | None = None  # those that a mapped load skipped
 
@@ -162,6 +164,13 @@ class Model:
         size = min(_count(k, "k", least=1), len(self.classes))
         ranks, probabilities = self._scoring.batch(X, n_jobs, size, "ranks", "probabilities")
         return self.classes.take(ranks), probabilities
+
+    def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
+        """A discriminant's projection onto the directions that separate its classes."""
+        if self.projection is None:
+            raise ValueError("transform needs the model of a LinearDiscriminant.")
+        scores = self.scores(X, n_jobs).reshape(-1, len(self.intercept)) - self.intercept
+        return scores @ self.projection[:-1] + self.projection[-1]
 
     def rank(self, candidates: Any, offset: Any = None) -> tuple[Array, Floats]:
         """The places of one list or matrix of candidates, best first, and their probabilities."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 KNOWN = (
     *("model", "classes", "intercept", "prior", "threshold", "costs", "training", "feature_names"),
-    *("columns", "weights.bounds", "weights.classes", "weights"),
+    *("columns", "weights.bounds", "weights.classes", "weights", "projection"),
 )
 
 
@@ -42,6 +42,7 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "prior": model.prior,
         "threshold": None if model.threshold is None else np.array(model.threshold, np.float64),
         "costs": model.costs,
+        "projection": model.projection,
         "training": _bytes(model.facts.encode()),
         "feature_names": None if names is None else _bytes(labels.dumped(names.tolist())),
         **({} if model.features is None else maps.arrays_of(model.features)),
@@ -51,11 +52,11 @@ def sections_of(model: Model, dtype: np.dtype[Any]) -> list[Section]:
         "weights.classes": sparse and sparse.classes,
         "weights": stored(weights),
     }
-    for name in "intercept", "prior", "threshold", "costs":
+    for name in "intercept", "prior", "threshold", "costs", "projection":
         if (numbers := getattr(model, name)) is not None and not np.isfinite(numbers).all():
             raise ValueError(f"The model cannot be saved: a number in its {name} is not finite.")
     return [
-        Section(name, array, optional=name in ("prior", "training"))
+        Section(name, array, optional=name in ("prior", "projection", "training"))
         for name, array in arrays.items()
         if isinstance(array, np.ndarray)
     ]
@@ -123,6 +124,10 @@ def _adjustments(file: Container, link: str, n_classes: int) -> dict[str, Any]:
         found["costs"] = finite_numbers(file, "costs", "f8", (n_classes,), (n_classes, n_classes))
         if link in ("multilabel", "candidates") or not links.LINKS[link].has_probabilities:
             raise damaged("its costs do not suit it")
+    if "projection" in file:
+        n_rows = links.width(link, n_classes) + 1
+        shape = n_rows, max(1, len(file.array("projection", "f8")) // n_rows)
+        found["projection"] = finite_numbers(file, "projection", "f8", shape)
     if "threshold" in file:
         each = finite_numbers(file, "threshold", "f8", (links.width(link, n_classes),))
         suits = link in ("logistic", "multilabel") and "costs" not in file

@@ -11,6 +11,7 @@ from fastmaxent.core.types import Array, Integers
 from fastmaxent.training.labels import label_array, number_classes
 
 COLLECTIONS = (list, tuple, Set, np.ndarray)
+ONE_LABEL = "y has several labels a row, which only LogisticRegression can learn."
 
 
 class Members(NamedTuple):
@@ -25,10 +26,8 @@ def is_multilabel(y: Any) -> bool:
     """A single column is one label a row, as in scikit-learn."""
     if len(getattr(y, "shape", ())) == 2:
         return y.shape[1] != 1 or is_sparse(y)
-    if not isinstance(y, list | tuple) and str(getattr(y, "dtype", "")).lower()[:4] not in (
-        "obje",
-        "list",
-    ):
+    holds_objects = str(getattr(y, "dtype", "")).lower().startswith(("object", "list"))
+    if not (holds_objects or isinstance(y, list | tuple)):
         return False
     if not isinstance(next(iter(y), None), COLLECTIONS):
         return False

@@ -15,7 +15,7 @@ from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.losses.crammer_singer import CrammerSinger
 from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.losses.soft import SoftLoss
-from fastmaxent.training.multilabel import is_multilabel, members_of
+from fastmaxent.training.multilabel import ONE_LABEL, is_multilabel, members_of
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Task
 from fastmaxent.training.soft_labels import SoftLabels, checked_masses
@@ -74,7 +74,7 @@ def _each_label(
     y: Any, sample_weight: Any, offset: Any, options: Options, n_rows: int
 ) -> Statement:
     if options.loss != "log":
-        raise ValueError("y has several labels a row, which only LogisticRegression can learn.")
+        raise ValueError(ONE_LABEL)
     members = members_of(y, n_rows)
     rows, weights = weighed_rows(sample_weight, n_rows)
     n_labels = len(members.classes)

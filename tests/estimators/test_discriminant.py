@@ -52,3 +52,11 @@ def test_a_million_columns_are_refused_with_the_size_and_a_cure():
     X = sp.csr_array((np.ones(10**6), np.arange(10**6), [0, 500_000, 10**6]))
     with pytest.raises(MemoryError, match=r"1,000,000 columns.* GiB.*Use LogisticRegression"):
         fm.LinearDiscriminant().fit(X, [0, 1])
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_saved_model_projects_the_same_whatever_its_prior(n_classes, tmp_path):
+    X, y = data.table(n_classes=n_classes)
+    fitted = fm.LinearDiscriminant().fit(X, y)
+    fitted.model_.with_prior(np.arange(1, n_classes + 1)).save(tmp_path / "model.fmx")
+    assert_allclose(fm.load(tmp_path / "model.fmx").transform(X), fitted.transform(X), atol=1e-12)

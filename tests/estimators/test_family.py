@@ -1,5 +1,7 @@
 """What every classifier beside LogisticRegression must do."""
 
+import itertools
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastmaxent as fm
+from fastmaxent.core.threads import Split
 from tests import data
 
 FAMILY = [
@@ -213,8 +216,6 @@ def test_predicting_needs_numpy_alone(tmp_path):
 
 
 def test_memory_follows_the_used_columns(estimator):
-    if isinstance(estimator, fm.NaiveBayes):
-        pytest.skip("smoothing gives every column a weight")
     X, y = problem()
     narrow = sp.csr_array(X)
     wide = sp.csr_array((narrow.data, narrow.indices * 600_000, narrow.indptr), (90, 5_000_000))
@@ -222,7 +223,8 @@ def test_memory_follows_the_used_columns(estimator):
     actual, peak = scores(estimator, wide, y), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10_000_000
-    assert_close(actual, scores(estimator, X, y))
+    if getattr(estimator, "kind", "gaussian") == "gaussian":  # smoothing counts the empty columns
+        assert_close(actual, scores(estimator, X, y))
 
 
 def test_what_cannot_fit_is_refused_with_its_size(estimator):
@@ -241,3 +243,30 @@ def test_threads_change_no_bit(estimator, eager_threads):
             assert_array_equal(actual, expected)
     assert_close(scores(estimator.set_params(n_jobs=1), X, y), expected)
     assert threading.active_count() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_fit(estimator, eager_threads):
+    arguments = estimator.set_params(n_jobs=2), *problem()
+    expected = scores(*arguments)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(scores, arguments).get(60), expected)
+
+
+def test_ctrl_c_at_any_stage_leaves_the_earlier_fit(estimator, monkeypatch):
+    earlier, split = dict(vars(estimator.set_params(n_jobs=1).fit(*problem(2)))), Split.__init__
+
+    def interrupting(*arguments, **named):
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+        split(*arguments, **named)
+
+    monkeypatch.setattr(Split, "__init__", interrupting)
+    for stage in (2**n - 1 for n in range(20)):
+        countdown = itertools.count(stage, -1)
+        try:
+            estimator.fit(*problem())
+            break
+        except KeyboardInterrupt:
+            assert all(value is earlier[name] for name, value in vars(estimator).items())
+    assert stage > 1

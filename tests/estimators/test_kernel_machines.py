@@ -7,9 +7,12 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 import fastmaxent as fm
+from fastmaxent.features.similarities import Kernel
 from tests import data
+from tests.estimators.test_process import blas_threads
 
 KERNELS = {
     "linear": lambda A, B: A @ B.T,
@@ -84,3 +87,25 @@ def test_a_tiny_c_leaves_the_base_rate():
 def test_an_overflowing_polynomial_is_refused():
     with pytest.raises(ValueError, match="Lower gamma or degree"):
         fm.KernelSVM(kernel="polynomial", gamma=1e30, degree=20).fit(*data.table())
+
+
+@pytest.mark.parametrize("tol", [1e-10, 1e-4, 0.3])
+@pytest.mark.parametrize("kernel", list(KERNELS)[1:])
+def test_an_exact_svm_keeps_only_the_rows_that_it_needs(kernel, tol, no_shortcut):
+    X, y = make_circles(300, noise=0.12, factor=0.4, random_state=0)
+    fitted = fm.KernelSVM(10, kernel=kernel, gamma=0.2, tol=tol).fit(X, y)
+    assert len(fitted.landmarks_) < 200
+    assert tol > 1e-4 or {*fitted.landmarks_} <= {*fitted.support_}
+    landmarks, weights = X[fitted.landmarks_], fitted.coef_[0]
+    losses = (1 - (2 * y - 1) * fitted.decision_function(X)).clip(0)
+    objective = 10 * losses.sum() + weights @ KERNELS[kernel](landmarks, landmarks) @ weights / 2
+    assert 1 / (1 + fitted.gap_) - 1e-6 <= objective / fitted.objective_ <= 1 + 1e-6
+
+
+def test_blas_adds_no_threads_to_a_prediction(monkeypatch):
+    X, y = data.table()
+    fitted, seen, of = fm.KernelSVM(n_jobs=1).fit(X, y), [], Kernel.of
+    monkeypatch.setattr(Kernel, "of", lambda *given: seen.append(blas_threads()) or of(*given))
+    with threadpool_limits(3, "blas"):
+        fitted.predict(X)
+        assert (seen, blas_threads()) == ([{1}], {3})

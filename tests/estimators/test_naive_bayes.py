@@ -115,3 +115,30 @@ def test_terms_are_named_after_their_columns():
     assert model.explain("win").features.tolist() == ["win > 0"]
     model = fm.NaiveBayes("gaussian").fit([[1000], [1001], [1000], [1003]], [0, 0, 1, 1]).model_
     assert set(model.explain([1004]).features) == {"(0 - 1001)", "(0 - 1001)^2"}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "settings",
+    [{"kind": kind} for kind in KINDS] + [{"kind": "gaussian", "variances": "shared"}],
+    ids=str,
+)
+def test_pooling_the_empty_columns_changes_nothing(settings, n_classes, monkeypatch, tmp_path):
+    (X, y), new = data.text(60, 3000, n_classes), data.text(20, 3000, seed=1)[0]
+    X, new = (sp.csr_array(sp.hstack([rows, 1e4 + rows[:, [0]].toarray()])) for rows in (X, new))
+    plain = fm.NaiveBayes(**settings).fit(X, y)
+    monkeypatch.setattr("fastmaxent.training.family.counts.FEW", 0)
+    pooled, parts = fm.NaiveBayes(**settings).fit(X, y), fm.NaiveBayes(**settings)
+    assert len(pooled.model_.weights) < len(plain.model_.weights) / 3
+    assert_allclose(pooled.coef_, plain.coef_, atol=1e-9)
+    assert_allclose(*(sp.csr_array(one.sample(5)[0]).toarray() for one in (pooled, plain)))
+    pooled.model_.save(tmp_path / "model.fmx")
+    model, expected = fm.load(tmp_path / "model.fmx"), plain.model_.scores(new)
+    for rows in new, new.toarray():
+        assert_allclose(model.scores(rows), expected, atol=1e-8)
+    assert_allclose(*(one.explain(new.toarray()[0], 1).score for one in (model, plain.model_)))
+    for start in range(0, 60, 20):
+        parts.partial_fit(X[start : start + 20], y[start : start + 20])
+    assert_array_equal(parts.model_.scores(new), pooled.model_.scores(new))
+    full = np.ones((1, X.shape[1])), [0]
+    assert_array_equal(parts.partial_fit(*full).coef_, plain.partial_fit(*full).coef_)

@@ -19,6 +19,7 @@ SCALED = np.array([-0.5, 3.0])  # column 0 has the centre 1 and the unit 2
 LANDMARKS = np.array([[0.0, 1.0], [0.0, 4.0]])
 TERMS = {
     "indicators": [0, 1],  # above 2
+    "pooled": [0, 1],  # column 0 is kept, and the rest are counted above 2
     "squares": [-0.5, 0.25, 3, 9],
     "gaussian": np.exp(-0.5 * np.square(LANDMARKS - SCALED).sum(axis=1)),  # dense
     "exponential": np.exp(-0.5 * np.linalg.norm(LANDMARKS - SCALED, axis=1)),  # sparse
@@ -70,6 +71,18 @@ def test_blocks_of_rows_give_the_same_scores(form, monkeypatch, eager_threads):
     expected = model.scores(X)
     monkeypatch.setattr(basis, "BLOCK", 1000)
     assert_allclose(model.scores(form(X), n_jobs=3), expected, atol=1e-12)
+
+
+def test_a_version_1_projection_still_loads():
+    model = fm.load(FILES / "v1-projection.fmx")  # its rows are [2] and [5]
+    assert_allclose(model.transform([ROW]), [[2 * (ROW @ [1, 2]) + 5]])
+    with pytest.raises(ValueError, match="LinearDiscriminant"):
+        replace(model, projection=None).transform([ROW])
+
+
+def test_pooled_columns_are_named():
+    model = fm.load(FILES / "v1-basis-pooled.fmx")
+    assert model.top_features() == [("other columns", 2), ("0 > 2", 1)]
 
 
 def test_liblinears_format_is_refused(path):

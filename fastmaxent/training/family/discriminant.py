@@ -27,9 +27,7 @@ SQUARE_ARRAYS = 4  # held at once, and one more for each thread
 class Discriminant(NamedTuple):
     model: Model
     shrinkage: float
-    projection: Floats  # scores @ projection + shift has unit variance within the classes
-    shift: Floats
-    variances: Floats  # between the classes, along each of those directions
+    variances: Floats  # between the classes, along each direction of the model's projection
 
 
 def fit(examples: Examples, shrinkage: float | str) -> Discriminant:
@@ -64,9 +62,9 @@ def fit(examples: Examples, shrinkage: float | str) -> Discriminant:
         projection, spreads = _projection(between, rates, min(len(rates) - 1, matrix.n_columns))
         weights, intercept = contrasted(weights), contrasted(at_centre - centre @ weights)
     scales.undo(weights, intercept)
-    model = examples.model(weights, intercept, "softmax")
-    shift = -contrasted(at_centre) @ projection
-    return Discriminant(model, float(shrinkage), projection, shift, spreads)
+    projection = np.vstack([projection, (intercept - contrasted(at_centre)) @ projection])
+    model = examples.model(weights, intercept, "softmax", projection=projection)
+    return Discriminant(model, float(shrinkage), spreads)
 
 
 def _require_memory(matrix: Matrix, n_classes: int) -> None:

@@ -18,6 +18,7 @@ from fastmaxent.model.model import Model
 from fastmaxent.training import products, scaling
 from fastmaxent.training.fit import featurised
 from fastmaxent.training.labels import Targets, checked_targets
+from fastmaxent.training.multilabel import ONE_LABEL, is_multilabel
 from fastmaxent.training.options import Options
 
 VANISHING = 1e-100  # the squares of smaller values would underflow on the way
@@ -35,6 +36,8 @@ class Examples:
         cls, X: Any, y: Any, sample_weight: Any, options: Options, recipe: Recipe | None
     ) -> Examples:
         """Without a `recipe`, raw input gets the default features."""
+        if is_multilabel(y):
+            raise ValueError(ONE_LABEL)
         features, checked = featurised(X, sample_weight, options, recipe)
         targets = checked_targets(y, sample_weight, options.class_weight, checked.matrix.n_rows)
         return cls(checked, targets, features)

@@ -23,9 +23,9 @@ from fastmaxent.features.similarities import KERNELS, Kernel, Similarities, copi
 from fastmaxent.training import fit as engine
 from fastmaxent.training import products
 from fastmaxent.training.family.examples import Examples
+from fastmaxent.training.family.landmarks import on_support, pivoted_factor
 from fastmaxent.training.options import Options
 
-NEGLIGIBLE = 1e-13  # a landmark that the others explain but for this share adds only rounding
 PANEL = 384  # columns of a triangle that are multiplied at once, so that its zeros mostly are not
 
 
@@ -59,12 +59,19 @@ def fit(
     chosen = _drawn(examples.shares, settings.landmarks, options.seed)
     _require_memory(len(rows), len(chosen), len(targets.classes), options.multiclass == "ovo")
     with single_threaded_blas(), np.errstate(under="ignore"):
-        basis, chosen, factor, features = _features(matrix, chosen, *_kernel(settings, examples))
+        kernel, scales = _kernel(settings, examples)
+        is_exact = len(chosen) == len(rows)
+        chosen, factor, features = _features(matrix, chosen, kernel, scales)
         options = replace(options, class_weight=None)  # they are in the rows' weights by now
         result = engine.fit(features, targets.labels, targets.weights, options)
-        weights = solve_triangular(factor, result.model.coef.T, trans="T", lower=True)
-    linear, support = result.model, None if result.support is None else rows[result.support]
+        linear, support = result.model, result.support
+        if is_exact and support is not None and 0 < len(support) < len(rows):
+            chosen, weights = on_support(features, targets.labels, linear, support)
+        else:
+            weights = solve_triangular(factor, linear.coef.T, trans="T", lower=True)
+    basis = Similarities.to(matrix, chosen, kernel, scales)
     model = examples.model(weights.copy(), linear.intercept, linear.link, basis=basis)
+    support = None if support is None else rows[support]
     return result._replace(model=model, support=support), rows[chosen]
 
 
@@ -101,25 +108,18 @@ def _drawn(shares: Floats, budget: int, seed: int) -> Integers:
 
 def _features(
     matrix: Matrix, chosen: Integers, kernel: Kernel, scales: Scales
-) -> tuple[Similarities, Integers, Floats, Array]:
-    """The basis, the `chosen` rows that it needs, their factor, and every row's features."""
+) -> tuple[Integers, Floats, Array]:
+    """The `chosen` rows that are needed, their factor, and every row's features."""
     n_rows, size = matrix.n_rows, len(chosen)
     gram = np.empty((size, size))
     Similarities.to(matrix, chosen, kernel, scales).in_blocks(
         copied(matrix, chosen), lambda rows, terms: np.copyto(gram[rows], _table(terms))
     )
-    # With every diagonal entry 1, one long row cannot make the others look negligible.
-    lengths = np.sqrt(gram.diagonal().clip(1e-300))
-    gram /= lengths
-    gram /= lengths[:, None]
-    np.fill_diagonal(gram, 1)
-    lower, order, rank, _ = lapack.dpstrf(gram.T, NEGLIGIBLE, lower=True, overwrite_a=True)
-    order -= 1
-    lower = np.tril(lower[:, :rank]) * lengths[order, None]
+    lower, order = pivoted_factor(gram)
+    rank = lower.shape[1]
     chosen, factor = chosen[order[:rank]], lower[:rank]
-    basis = Similarities.to(matrix, chosen, kernel, scales)
     if size == n_rows:
-        return basis, chosen, factor, lower[np.argsort(order)]
+        return chosen, factor, lower[np.argsort(order)]
     inverse = lapack.dtrtri(factor, lower=True)[0].T
     features = np.empty((n_rows, rank), np.float32)  # far finer than the approximation
 
@@ -128,8 +128,8 @@ def _features(
             last = first + PANEL
             features[rows, first:last] = _table(terms)[:, :last] @ inverse[:last, first:last]
 
-    basis.in_blocks(matrix, fill)
-    return basis, chosen, factor, features
+    Similarities.to(matrix, chosen, kernel, scales).in_blocks(matrix, fill)
+    return chosen, factor, features
 
 
 def _table(dense: Matrix) -> Array:
