@@ -1,6 +1,7 @@
 """Keeps BLAS on one thread during fits: the threads are ours, and their sums have a fixed order."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,8 +23,9 @@ def single_threaded_blas() -> Iterator[None]:
         with _lock:
             _holders.append(threading.get_ident())
             if len(_holders) == 1:
-                _earlier[:] = [(library, library.num_threads) for library in _libraries()]
-                for library in _libraries():
+                libraries = _libraries("scipy.linalg" in sys.modules)
+                _earlier[:] = [(library, library.num_threads) for library in libraries]
+                for library in libraries:
                     _set_threads(library, 1)
         yield
     finally:
@@ -33,7 +35,8 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 @cache
-def _libraries() -> list[Any]:
+def _libraries(with_scipy: bool) -> list[Any]:
+    """SciPy brings a BLAS of its own, so its arrival calls for a new search."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
