@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from itertools import chain
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +27,10 @@ def is_multilabel(y: Any) -> bool:
     """A single column is one label a row, as in scikit-learn."""
     if len(getattr(y, "shape", ())) == 2:
         return y.shape[1] != 1 or is_sparse(y)
-    holds_objects = str(getattr(y, "dtype", "")).lower().startswith(("object", "list"))
-    if not (holds_objects or isinstance(y, list | tuple)):
+    kind = str(getattr(y, "dtype", getattr(y, "type", ""))).lower()
+    if kind.startswith(("list", "large_list")):  # a column of Polars or Arrow
+        return True
+    if kind != "object" and not isinstance(y, list | tuple):
         return False
     if not isinstance(next(iter(y), None), COLLECTIONS):
         return False
@@ -41,10 +44,15 @@ def members_of(y: Any, n_rows: int) -> Members:
     is_matrix = len(getattr(y, "shape", ())) == 2
     if (size := y.shape[0] if is_matrix else len(y)) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {size}.")
-    members = _from_matrix(y) if is_matrix else _from_collections(list(y))
+    members = _from_matrix(y) if is_matrix else _from_collections(collections_of(y))
     if not len(members.classes):
         raise ValueError("Training needs at least one label, but y has none.")
     return members
+
+
+def collections_of(y: Any) -> list[Any]:
+    """Each row's labels. Iterating would give the rows of Polars and Arrow in their own types."""
+    return getattr(y, "to_pylist", getattr(y, "to_list", lambda: list(y)))()
 
 
 def _from_matrix(y: Any) -> Members:
@@ -54,6 +62,10 @@ def _from_matrix(y: Any) -> Members:
         rows, labels, values = cells.row, cells.col, cells.data
     else:
         table = np.asarray(y)
+        if table.dtype == object:  # pandas' NA cannot be compared
+            table = np.frompyfunc(lambda x: x if isinstance(x, Real | np.bool_) else str(x), 1, 1)(
+                table
+            )
         rows, labels = np.nonzero(table != 0)
         values = table[rows, labels]
     for place in np.flatnonzero((values != 0) & (values != 1)):
@@ -61,7 +73,7 @@ def _from_matrix(y: Any) -> Members:
             f"y has {values[[place]].tolist()[0]!r} in row {rows[place]}, column {labels[place]}. "
             "A y with several columns marks each row's labels with 0 and 1."
         )
-    names = list(getattr(y, "columns", ()))
+    names = list(getattr(y, "column_names", getattr(y, "columns", ())))
     is_named = all(isinstance(name, str) for name in names) and len(set(names)) == y.shape[1]
     classes = np.array(names, dtype=object) if is_named else np.arange(y.shape[1])
     return Members(classes, rows[values != 0], labels[values != 0])

@@ -75,6 +75,11 @@ def _each_label(
 ) -> Statement:
     if options.loss != "log":
         raise ValueError(ONE_LABEL)
+    if options.grouped or options.max_nonzero is not None:
+        raise ValueError(
+            "Each of several labels is fitted alone, so grouped and max_nonzero cannot be used. "
+            "Use l1_ratio for sparse weights."
+        )
     members = members_of(y, n_rows)
     rows, weights = weighed_rows(sample_weight, n_rows)
     n_labels = len(members.classes)

@@ -142,3 +142,11 @@ def test_pooling_the_empty_columns_changes_nothing(settings, n_classes, monkeypa
     assert_array_equal(parts.model_.scores(new), pooled.model_.scores(new))
     full = np.ones((1, X.shape[1])), [0]
     assert_array_equal(parts.partial_fit(*full).coef_, plain.partial_fit(*full).coef_)
+
+
+@pytest.mark.parametrize("kind", ["multinomial", "bernoulli"])
+def test_top_features_are_those_that_set_a_class_apart(kind):
+    model = fm.NaiveBayes(kind).fit(["the oil", "the rice", "the gold"], [0, 1, 2]).model_
+    assert [name.split()[0] for name, weight in model.top_features(label=1) if weight > 0.01] == [
+        "rice"
+    ]

@@ -6,6 +6,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -88,11 +90,13 @@ def test_every_form_of_labels_gives_the_same_model():
     X, Y = labelled()
     expected, lists = fm.LogisticRegression().fit(X, Y).coef_, [list(NAMES[y == 1]) for y in Y]
     assert [] in lists
+    frame = pd.DataFrame(Y, columns=NAMES)
     numbered = Y == 1, 1.0 * Y, Y.tolist(), sp.csr_array(Y), sp.csc_matrix(Y), pd.DataFrame(Y)
     named = lists, [*map(set, lists)], [2 * tuple(own) for own in lists], pd.Series(lists)
     for forms, classes in (
         ((*numbered, [np.flatnonzero(y) for y in Y]), range(4)),
-        ((*named, pd.DataFrame(Y, columns=NAMES)), NAMES),
+        ((*named, pl.Series(lists), pa.array(lists)), NAMES),
+        ((frame, frame.astype("boolean"), pl.from_pandas(frame), pa.table(frame)), NAMES),
     ):
         for y in forms:
             fitted = fm.LogisticRegression().fit(X, y)
@@ -136,6 +140,7 @@ def test_a_label_of_no_row_or_of_every_row(settings, is_large, request):
         (np.array([[0, 1], [2, 0]]), "2 in row 1, column 0"),
         (np.array([[0, 1], [np.nan, 0]]), "nan in row 1, column 0"),
         (sp.csr_array([[0, 1], [0, -1]]), "-1 in row 1, column 1"),
+        (pd.DataFrame([[0, 1], [1, None]], dtype="Int64"), "<NA>' in row 1, column 1"),
         (np.eye(3), "2 rows, but y has 3"),
         ([["a"], "b"], "'b' in row 1"),
         ([[], []], "at least one label"),
@@ -154,6 +159,12 @@ def test_other_classifiers_name_the_one_that_learns_several_labels(name):
     for y in Y, sp.csr_array(Y), [list(NAMES[y == 1]) for y in Y]:
         with pytest.raises(ValueError, match="only LogisticRegression"):
             getattr(fm, name)().fit(np.abs(X), y)
+
+
+@pytest.mark.parametrize("settings", [{"grouped": True, "l1_ratio": 1}, {"max_nonzero": 3}])
+def test_penalties_across_labels_are_refused(settings):
+    with pytest.raises(ValueError, match="fitted alone"):
+        fm.LogisticRegression(**settings).fit(*labelled())
 
 
 def test_each_label_has_a_threshold_which_is_saved(tmp_path):

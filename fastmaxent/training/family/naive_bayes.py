@@ -47,6 +47,8 @@ def _discrete_terms(counts: Counts, n_threads: int) -> Terms:
         if is_bernoulli:
             base = np.log(counts.totals[:, None] - sums + counts.alpha)
         logs -= base
+        if n_classes > 2:  # no probability moves, and a weight's sign then says whom it speaks for
+            logs -= logs.mean(axis=0)
         weights[first : first + step] = contrasted(logs.T)
         return (base - log_trials).sum(axis=1)
 
