@@ -11,7 +11,6 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from fastmaxent.analysis.label_sets import indicators
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.protocol import Recipe
@@ -44,15 +43,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms, which stay finite however extreme the scores."""
         return self._model.predict_log_proba(X, self.n_jobs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are right; with several labels a row, right in every label."""
-        if self._model.link != "multilabel":
-            return super().score(X, y, sample_weight)
-        predicted, places = self.predict(X), {c: k for k, c in enumerate(self.classes_.tolist())}
-        truth, known = indicators(y, len(predicted), places), len(self.classes_)
-        is_right = (truth[:, :known] == predicted).all(axis=1) & ~truth[:, known:].any(axis=1)
-        return float(np.average(is_right, weights=sample_weight))
 
     @property
     def coef_(self) -> Floats:

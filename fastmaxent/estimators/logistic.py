@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from fastmaxent.analysis.label_sets import indicators
 from fastmaxent.analysis.moments import Moments, of_classes
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
@@ -156,6 +159,15 @@ class LogisticRegression(Certified):
         options, y = self._options(), SoftLabels(P, classes)
         self._keep(fit(X, y, sample_weight, options, earlier, self._recipe(), offset), options)
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are right; with several labels a row, right in every label."""
+        if self._model.link != "multilabel":
+            return super().score(X, y, sample_weight)
+        predicted, places = self.predict(X), {c: k for k, c in enumerate(self.classes_.tolist())}
+        truth, known = indicators(y, len(predicted), places), len(self.classes_)
+        is_right = (truth[:, :known] == predicted).all(axis=1) & ~truth[:, known:].any(axis=1)
+        return float(np.average(is_right, weights=sample_weight))
 
     def moments(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Moments:
         """Each feature's total in each class, as observed and as the model expects it.
