@@ -1,10 +1,10 @@
 """The options that several subcommands share."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from fastmaxent.cli.reading import DEFAULT_TARGET, Request
+from fastmaxent.cli.reading import DEFAULT_GROUP, DEFAULT_TARGET, Request
 from fastmaxent.core.machine import thread_count
 from fastmaxent.io.formats import FORMATS
 from fastmaxent.model.model import Model, load
@@ -16,6 +16,10 @@ COLUMNS: dict[str, Any] = {
     "type": lambda text: [name.strip() for name in text.split(",")] if "," in text else [text],
     "default": [],
 }
+
+
+def option(name: str) -> str:
+    return ("-" if len(name) == 1 else "--") + name.replace("_", "-")
 
 
 def add_data_arguments(parser: ArgumentParser, weighted: bool = True) -> Any:
@@ -41,6 +45,10 @@ def add_data_arguments(parser: ArgumentParser, weighted: bool = True) -> Any:
         action=BooleanOptionalAction,
         help="an svmlight index is its column (the default), or its column plus 1",
     )
+    meaning = "the rows of a group compete, and a label says how often its row was chosen"
+    add("--candidates", action="store_true", default=SUPPRESS, help=meaning)
+    meaning = f"of candidates: their groups (default: as in training, or {DEFAULT_GROUP})"
+    add("--group", metavar="COLUMN", help=meaning)
     return group
 
 
@@ -48,7 +56,9 @@ def request_of(arguments: Namespace, remembered: Mapping[str, Any]) -> Request:
     """What the options say, and where they are silent, what a model has `remembered`."""
     if arguments.data.count("-") > 1:
         raise ValueError("standard input can be read only once")
-    zero_based = arguments.zero_based
+    if arguments.group and "candidates" not in arguments:
+        raise ValueError("--group needs --candidates")
+    zero_based, group = arguments.zero_based, remembered.get("group", DEFAULT_GROUP)
     return Request(
         format=FORMATS.get(arguments.format),
         usual_format=remembered.get("format"),
@@ -57,6 +67,7 @@ def request_of(arguments: Namespace, remembered: Mapping[str, Any]) -> Request:
         weight=getattr(arguments, "weight", None),
         zero_based=remembered.get("zero_based", True) if zero_based is None else zero_based,
         ignore=arguments.ignore,
+        group=arguments.group or group if "candidates" in arguments else None,
     )
 
 
@@ -68,10 +79,16 @@ def add_model_arguments(parser: ArgumentParser, weighted: bool) -> None:
         "--threshold",
         type=float,
         metavar="P",
-        help="of two classes, choose the second when its probability is at least P",
+        help="of two classes, choose the second from this probability up; likewise each label",
     )
 
 
 def model_of(arguments: Namespace) -> Model:
     model, threshold = load(arguments.model), arguments.threshold
+    if model.link == "candidates":
+        arguments.candidates = True
+    elif "candidates" in arguments:
+        raise ValueError(f"--candidates does not apply to a model with the {model.link} link")
+    if threshold is not None and not (model.has_probabilities and len(model.classes)):
+        raise ValueError(f"--threshold does not apply to a model with the {model.link} link")
     return model if threshold is None else model.with_decision(threshold=threshold)

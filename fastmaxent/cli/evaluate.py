@@ -3,26 +3,25 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
-from dataclasses import replace
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastmaxent.analysis.goals import Goal, require_classes
+from fastmaxent.analysis.goals import Goal
 from fastmaxent.analysis.label_sets import mask_of
 from fastmaxent.analysis.report import Report
+from fastmaxent.cli import figures
 from fastmaxent.cli.arguments import add_model_arguments, model_of
-from fastmaxent.cli.labels import Matcher
+from fastmaxent.cli.labels import Matcher, each_label
 from fastmaxent.cli.outputs import check_output
+from fastmaxent.cli.recipes import refuse
 from fastmaxent.cli.scoring import Scorer
 from fastmaxent.cli.terminal import show
 from fastmaxent.core.atomic import replacing
+from fastmaxent.core.display import aligned
 from fastmaxent.core.machine import require_memory
-from fastmaxent.core.types import Integers
-from fastmaxent.io.batch import Batch, objects
 from fastmaxent.model.model import Model
 
 PICTURES = ".png", ".svg", ".pdf"
@@ -41,7 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    require_classes(model := model_of(arguments))
+    if not len((model := model_of(arguments)).classes):
+        show(_figures(model, arguments))
+        return
     if arguments.plot:  # what can fail does so before the long work
         check_output(arguments.plot, [arguments.model, *arguments.data])
         plot = import_module("fastmaxent.plot.report")
@@ -52,27 +53,40 @@ def run(arguments: Namespace) -> None:
     show(json.dumps(report.to_dict()) if arguments.json else str(report))
 
 
+def _figures(model: Model, arguments: Namespace) -> str:
+    given = [name for name in ("plot", "cost", "precision") if getattr(arguments, name) is not None]
+    refuse(given, f"a model with the {model.link} link")
+    measure = figures.of_candidates if model.link == "candidates" else figures.of_regression
+    found = measure(Scorer(model, arguments))
+    if arguments.json:
+        return json.dumps(found)
+    lines = [
+        (name.removeprefix("n_").replace("_", " "), format(x, "," if type(x) is int else ".4g"))
+        for name, x in found.items()
+        if x is not None
+    ]
+    return aligned(lines, left=1)
+
+
 def _report(model: Model, arguments: Namespace) -> Report:
     is_multilabel, matcher = model.link == "multilabel", Matcher(model.classes)
     costs = arguments.cost and {matcher.labels[matcher.place(k)]: c for k, c in arguments.cost}
     goal = Goal.of(costs, arguments.precision, model.classes, model.link == "logistic")
     scorer = Scorer(model, arguments, multilabel=is_multilabel)
-    places, owners, chosen, scores, n_rows = [], [], [], [], 0
+    places, owners, chosen, n_rows, is_probable = [], [], [], 0, model.has_probabilities
+    scores: list[Any] = []
     weights: list[Any] = []
     with closing(scorer.batches()) as batches:
         for batch in batches:
             n_rows += len(batch)
             require_memory(32 * n_rows * len(model.classes), f"Evaluating {n_rows:,} rows")
             weights.append(batch.weights)
-            for answers in scorer.answers(batch, model.has_probabilities):
+            for answers in scorer.answers(batch, is_probable, not is_probable):
                 chosen.append(answers.chosen)
-                if answers.probabilities is not None:
-                    scores.append(answers.probabilities)
-            if not model.has_probabilities:
-                scores.append(model.scores(batch.X, scorer.request.n_threads))
+                scores.append(answers.probabilities if is_probable else answers.scores)
             if is_multilabel:
                 first = n_rows - len(batch)
-                batch, rows = _each_label(batch)
+                batch, rows = each_label(batch)
                 owners.append(first + rows)
             places.append(matcher.places(batch).astype(np.intp))
     if not n_rows:
@@ -88,19 +102,10 @@ def _report(model: Model, arguments: Namespace) -> Report:
         truth,
         np.concatenate(chosen),
         np.concatenate(scores),
-        model.has_probabilities,
+        is_probable,
         None if arguments.weight is None else np.concatenate(weights),
         goal,
     )
-
-
-def _each_label(batch: Batch) -> tuple[Batch, Integers]:
-    """The rows' labels one after another, and the row of each."""
-    assert batch.labels is not None
-    sets = [labels if isinstance(labels, list) else [labels] for labels in batch.labels]
-    rows = np.arange(len(sets)).repeat(list(map(len, sets)))
-    labels = objects(list(chain.from_iterable(sets)))
-    return replace(batch, labels=labels, error=lambda at, why: batch.error(rows[at], why)), rows
 
 
 def _picture(path: str) -> str:

@@ -4,14 +4,18 @@ import json
 import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
 from typing import Any
+
+import numpy as np
 
 from fastmaxent.analysis.report import plain_label
 from fastmaxent.cli.labels import class_names
 from fastmaxent.cli.terminal import show
 from fastmaxent.core.display import aligned, printable
-from fastmaxent.features.protocol import FeatureMap
 from fastmaxent.model.decisions import label_tuple
+from fastmaxent.model.links import LINKS
 from fastmaxent.model.model import Model, load
 
 WIDEST_VALUE = 200
@@ -28,29 +32,44 @@ def run(arguments: Namespace) -> None:
     if arguments.top < 0:
         raise ValueError(f"--top must not be negative, but is {arguments.top}")
     model = load(arguments.model)
-    labels = label_tuple(model.classes)
-    strongest = [model.top_features(arguments.top, label) for label in labels]
+    strongest = list(_strongest(model, arguments.top))
     facts = {
-        "classes": list(map(plain_label, labels)),
+        "classes": list(map(plain_label, label_tuple(model.classes))),
+        "link": model.link,
         "n_features": model.n_features,
         "features": _features(model),
+        "basis": None if model.basis is None else _settings(model.basis),
         "intercept": model.intercept.tolist(),
-        "threshold": model.threshold,
+        "threshold": np.asarray(model.threshold).tolist(),
         "costs": None if model.costs is None else model.costs.tolist(),
         "training": model.training,
     }
     if arguments.json:
         facts["top_features"] = [
-            {"label": plain_label(label), "features": [{"name": n, "weight": w} for n, w in pairs]}
-            for label, pairs in zip(labels, strongest, strict=True)
+            side | {"features": [{"name": name, "weight": weight} for name, weight in pairs]}
+            for side, _, pairs in strongest
         ]
         show(json.dumps(_strict(facts)))
         return
     show(aligned(list(_outline(facts)), left=2))
-    for name, pairs in zip(class_names(model), strongest, strict=True):
+    for _, name, pairs in strongest:
         if pairs:
             lines = (f"{weight:12.4g}  {printable(feature)}" for feature, weight in pairs)
             show("\n".join([f"\nstrongest for {printable(name)}", *lines]))
+
+
+def _strongest(model: Model, n: int) -> Iterator[tuple[dict[str, Any], str, list[Any]]]:
+    """Each side that a feature may speak for, as JSON and in words, and those that do."""
+    if not len(model.classes):  # its one score has two sides, like that of two classes
+        model = replace(model, classes=np.array(["a lower score", "a higher score"]), link="margin")
+    sides = list(zip(label_tuple(model.classes), class_names(model), strict=True))
+    if LINKS[model.link].scores != "pairs":
+        for label, name in sides:
+            yield {"label": plain_label(label)}, name, model.top_features(n, label)
+    elif n:
+        for (label, name), (rival, other) in permutations(sides, 2):
+            side = {"label": plain_label(label), "rival": plain_label(rival)}
+            yield side, f"{name} against {other}", model.top_features(n, (label, rival))
 
 
 def _features(model: Model) -> dict[str, Any]:
@@ -60,7 +79,7 @@ def _features(model: Model) -> dict[str, Any]:
     return {"kind": "matrix", "columns": None if names is None else names.tolist()}
 
 
-def _settings(features: FeatureMap) -> dict[str, Any]:
+def _settings(features: Any) -> dict[str, Any]:
     settings, _, parts = features.state()
     inner = {"parts": list(map(_settings, parts))} if parts else {}
     return {"kind": features.kind, **settings, **inner}

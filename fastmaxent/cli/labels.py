@@ -1,13 +1,16 @@
 """Labels as files spell them, and the classes that they stand for."""
 
+import math
 import re
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from fastmaxent.core.spelling import MISSING, TRUTHS
-from fastmaxent.core.types import Array, Integers
+from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.io.batch import Batch, at_lines, objects
 from fastmaxent.io.files import quoted
 from fastmaxent.model.decisions import label_tuple
@@ -40,6 +43,39 @@ def learned(batch: Batch, declared: bool) -> tuple[Array, dict[str, str]]:
     classes = classes if classes.dtype.kind in "bi" else objects(meanings)
     pairs = zip(map(str, classes.tolist()), names, strict=True)
     return classes[places], {plain: name for plain, name in pairs if plain != name}
+
+
+def learned_sets(batch: Batch, declared: bool) -> tuple[list[set[Any]], dict[str, str]]:
+    """`learned`, for rows with any number of labels."""
+    each, rows = each_label(batch)
+    classes, spellings = learned(each, declared)
+    sets: list[set[Any]] = [set() for _ in range(len(batch))]
+    for row, label in zip(rows.tolist(), classes.tolist(), strict=True):
+        sets[row].add(label)
+    return sets, spellings
+
+
+def each_label(batch: Batch) -> tuple[Batch, Integers]:
+    """The rows' labels one after another, and the row of each."""
+    assert batch.labels is not None
+    sets = [labels if isinstance(labels, list) else [labels] for labels in batch.labels]
+    rows = np.arange(len(sets)).repeat(list(map(len, sets)))
+    labels = objects(list(chain.from_iterable(sets)))
+    return replace(batch, labels=labels, error=lambda at, why: batch.error(rows[at], why)), rows
+
+
+def numbers(batch: Batch, least: float = -math.inf) -> Floats:
+    """Labels that are amounts: a regression's targets, or how often candidates were chosen."""
+    assert batch.labels is not None
+    if batch.labels.dtype == object:
+        spellings, places = _distinct(batch)
+        amounts = np.array(list(map(_number, spellings)))[places]
+    else:
+        amounts = batch.labels.astype(np.float64)
+    for row in np.flatnonzero(~(np.isfinite(amounts) & (amounts >= least))):
+        what = "a number" if least == -math.inf else f"a number from {least:g} up"
+        raise batch.error(int(row), f"the label {quoted(str(batch.labels[row]))} is not {what}")
+    return amounts
 
 
 class StreamLabels:
@@ -120,6 +156,13 @@ def class_names(model: Model) -> list[str]:
     """The classes, as the training data spelled them."""
     spellings = model.training.get("data", {}).get("labels", {})
     return [spellings.get(name, name) for name in map(_spelled, label_tuple(model.classes))]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(TRUTHS.get(text.lower(), text))
+    except ValueError:
+        return math.nan
 
 
 def _spelled(label: Any) -> str:

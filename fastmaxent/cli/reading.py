@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from fastmaxent.cli.label_lines import multilabel_batches
 from fastmaxent.cli.terminal import say
 from fastmaxent.core.table import Table
-from fastmaxent.core.types import Floats
+from fastmaxent.core.types import Array, Floats
 from fastmaxent.io import formats
 from fastmaxent.io.batch import Batch, at_lines, objects
 from fastmaxent.io.files import InputError, OnRead, name_of, quoted
 from fastmaxent.io.line_batches import fasttext_batches, svmlight_batches
 from fastmaxent.io.pipes import widened
 
-DEFAULT_TARGET, DEFAULT_TEXT = "label", "text"
+DEFAULT_TARGET, DEFAULT_TEXT, DEFAULT_GROUP = "label", "text", "qid"
+NAME_THE_GROUP = "; name the candidates' groups with --group"
 CHUNK_ROWS = 2**14
 CHUNK_CELLS = 2**18
 
@@ -35,6 +37,7 @@ class Request:
     zero_based: bool
     labelled: bool = True
     multilabel: bool = False  # a row's labels may be a list
+    group: str | None = None  # of candidates; its column is the last that a batch has `kept`
     training: bool = False
     whole: bool = False  # a file is one batch, where memory need not be bounded
     n_features: int | None = None  # of svmlight rows
@@ -46,7 +49,8 @@ class Request:
     @property
     def roles(self) -> list[str]:
         """The columns that are not features."""
-        return [name for name in (self.target, self.weight, *self.ignore) if name is not None]
+        names = self.target, self.weight, *self.ignore, self.group
+        return [name for name in names if name is not None]
 
 
 class DataFile:
@@ -61,8 +65,10 @@ class DataFile:
         self.on_read = on_read
         self.is_guess = False  # whether nothing in the file showed its format
         self.format = request.format or formats.by_extension(path) or self._found(path)
-        if request.multilabel and self.format not in ("svmlight", "jsonl"):
-            raise self.error(f"{self.format} data has one label a row; give svmlight or jsonl")
+        if request.multilabel and self.format == "table":
+            raise self.error("a table has one label a row; give svmlight, fasttext or jsonl")
+        if request.group is not None and self.format == "fasttext":
+            raise self.error("fasttext data has no groups; give svmlight, jsonl or a table")
         if self.format in ("svmlight", "fasttext"):
             for name in (*request.keep, *filter(None, [request.weight])):
                 raise self.error(f"{self.format} data has no columns, such as {quoted(name)}")
@@ -74,7 +80,8 @@ class DataFile:
             "jsonl": self._jsonl,
             "table": self._table,
         }
-        return map(_checked, filter(len, readers[self.format]()))
+        batches = map(_checked, filter(len, readers[self.format]()))
+        return batches if self.request.group is None else map(_grouped, batches)
 
     def error(self, cause: str) -> InputError:
         return InputError(self.name, None, cause)
@@ -107,6 +114,7 @@ class DataFile:
             zero_based=request.zero_based,
             labelled=request.labelled,
             multilabel=request.multilabel,
+            qid=request.group is not None,
         )
         if request.training and not request.whole:
             yield from svmlight_batches(self.source, settings, request.n_threads, self.on_read)
@@ -122,9 +130,12 @@ class DataFile:
             if chunk.label_bounds is not None:
                 every, bounds = labels.tolist(), pairwise(chunk.label_bounds.tolist())
                 labels = objects([every[start:stop] for start, stop in bounds])
-            yield Batch(chunk.rows, at_lines(self.name, chunk.lines), labels)
+            kept: Any = () if chunk.qids is None else [chunk.qids]
+            yield Batch(chunk.rows, at_lines(self.name, chunk.lines), labels, kept=kept)
 
     def _fasttext(self) -> Iterator[Batch]:
+        if self.request.multilabel:
+            return multilabel_batches(self.source, self.on_read)
         return fasttext_batches(self.source, self.request.labelled, self.on_read)
 
     def _jsonl(self) -> Iterator[Batch]:
@@ -136,6 +147,8 @@ class DataFile:
                 self.unseen.difference_update(*records)
             batch = Batch(records, at_lines(self.name, lines))
             kept = [_as_text(_field(batch, name)) for name in request.keep]
+            if request.group is not None:
+                kept.append(_as_text(_field(batch, request.group, NAME_THE_GROUP)))
             if request.labelled:
                 labels = _field(batch, request.target, "; name the labels' field with --target")
                 batch = replace(batch, labels=objects(labels))
@@ -165,7 +178,11 @@ class DataFile:
             listed = ", ".join(map(quoted, file.names[:20]))
             raise self.error(f"give --target, the column of the labels, from among {listed}")
         weight = [] if request.weight is None else [request.weight]
-        wanted, text, numbers = [*columns, *target, *weight], text + target, numbers + weight
+        group = [] if request.group is None else [request.group]
+        for name in set(group).difference(file.names):
+            raise self.error(f"there is no column {quoted(name)}{NAME_THE_GROUP}")
+        wanted = [*columns, *target, *weight, *group]
+        text, numbers = text + target + group, numbers + weight
         if not columns:
             raise self.error("no column is left for the features")
         size = min(CHUNK_ROWS, CHUNK_CELLS // len(wanted) + 1)
@@ -185,7 +202,7 @@ class DataFile:
                 lambda row, cause, start=start: file.error(start + row, cause),  # type: ignore[misc]
                 table[target[0]] if target else None,
                 table[weight[0]] if weight else None,
-                [copy[name].tolist() for name in request.keep],
+                [copy[name].tolist() for name in request.keep] + [table[n].tolist() for n in group],
             )
             start += len(table)
         if not (request.labelled or request.keep) and (n_skipped := file.count_skipped()):
@@ -228,6 +245,21 @@ def _numbers(batch: Batch, values: list[Any]) -> Floats:
         row = next(row for row, value in enumerate(values) if type(value) not in (int, float))
         raise batch.error(row, f"the weight {quoted(json.dumps(values[row]))} is not a number")
     return np.array(values, np.float64)
+
+
+def _grouped(batch: Batch) -> Batch:
+    *kept, ids = batch.kept
+    if isinstance(ids, list):
+        ids = [(text or "").strip() for text in ids]
+        if "" in ids:
+            raise batch.error(ids.index(""), "the row has no group")
+    return replace(batch, kept=[*kept, ids])
+
+
+def column_of(batches: Sequence[Batch], place: int) -> Array:
+    """One that they have all `kept`."""
+    parts = (batch.kept[place] for batch in batches)
+    return np.concatenate([objects(part) if isinstance(part, list) else part for part in parts])
 
 
 def _checked(batch: Batch) -> Batch:

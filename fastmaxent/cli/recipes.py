@@ -6,6 +6,7 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
+from fastmaxent.cli.arguments import option
 from fastmaxent.cli.doubts import SAMPLED_ROWS, check_fields
 from fastmaxent.cli.reading import DEFAULT_TEXT, field_table
 from fastmaxent.core.csr import Rows
@@ -107,8 +108,7 @@ def _recipe(kind: str, settings: dict[str, Any]) -> Any:
 
 def refuse(names: Any, subject: str) -> None:
     for name in names:
-        dashes = "-" if len(name) == 1 else "--"
-        raise ValueError(f"{dashes}{name.replace('_', '-')} does not apply to {subject}")
+        raise ValueError(f"{option(name)} does not apply to {subject}")
 
 
 def _lengths(text: str) -> int | tuple[int, ...]:

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmaxent.cli import labels
 from fastmaxent.cli.arguments import request_of
 from fastmaxent.cli.doubts import check_against
-from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, field_table
+from fastmaxent.cli.reading import DEFAULT_TEXT, DataFile, Request, column_of, field_table
 from fastmaxent.cli.terminal import reading_progress, say
 from fastmaxent.core.csr import Rows
+from fastmaxent.core.groups import Groups, checked_groups
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Array, Floats
-from fastmaxent.io.batch import Batch
+from fastmaxent.io.batch import Batch, joined
 from fastmaxent.io.files import quoted
 from fastmaxent.model.model import Model
 
@@ -33,6 +35,17 @@ class Answers(NamedTuple):
     rows: slice  # of their batch
     chosen: Array  # places among the classes, or a regression's numbers
     probabilities: Floats | None
+    scores: Floats | None
+
+
+class Contest(NamedTuple):
+    """The candidates of one file."""
+
+    groups: Groups
+    scores: Floats
+    kept: list[Array]  # the last has the groups' ids
+    counts: Floats  # how often each was chosen; empty unless they are labelled
+    weights: Floats | None  # of the groups
 
 
 class Scorer:
@@ -52,29 +65,61 @@ class Scorer:
         with reading_progress(self.paths, progress) as on_read:
             for path in self.paths:
                 with ExitStack() as stack:
-                    file = DataFile(path, self.request, stack, on_read)
-                    self._check_format(file)
-                    file.unseen = set(self.request.columns or ())
-                    n_rows = 0
-                    for batch in file:
-                        n_rows += len(batch)
-                        with batch.placing_errors():
-                            X = self._matrix(batch, file)
-                        yield replace(batch, X=X)
-                    if n_rows and file.format == "jsonl" and file.unseen:  # perhaps misspelled
-                        names = ", ".join(map(quoted, sorted(file.unseen)[:20]))
-                        say(f"warning: {file.name}: no object has {names}, which count as missing")
+                    yield from self._batches(DataFile(path, self.request, stack, on_read))
 
-    def answers(self, batch: Batch, probabilities: bool) -> Iterator[Answers]:
-        step, n_jobs = PIECE_SCORES // len(self.model.intercept) + 1, self.request.n_threads
+    def contests(self, progress: bool = True) -> Generator[Contest, None, None]:
+        """A group's rows may be anywhere in their file, so its scores are held until it ends."""
+        with reading_progress(self.paths, progress) as on_read:
+            for path in self.paths:
+                with ExitStack() as stack:
+                    file = DataFile(path, self.request, stack, on_read)
+                    if parts := [replace(b, X=self.scores(b)) for b in self._batches(file)]:
+                        yield self._contest(parts)
+
+    def answers(self, batch: Batch, probabilities: bool, scores: bool) -> Iterator[Answers]:
+        model, n_jobs = self.model, self.request.n_threads
+        step = PIECE_SCORES // len(model.intercept) + 1
         for start in range(0, len(batch), step):
             rows = slice(start, min(start + step, len(batch)))
             X = _sliced(batch.X, rows)
             with batch.placing_errors(start):
-                chosen = self.model.predict(X, n_jobs)
+                chosen = model.predict(X, n_jobs)
             yield Answers(
-                rows, chosen, self.model.predict_proba(X, n_jobs) if probabilities else None
+                rows,
+                chosen,
+                model.predict_proba(X, n_jobs) if probabilities else None,
+                model.scores(X, n_jobs) if scores else None,
             )
+
+    def scores(self, batch: Batch) -> Floats:
+        with batch.placing_errors():
+            return self.model.scores(batch.X, self.request.n_threads)
+
+    def _batches(self, file: DataFile) -> Iterator[Batch]:
+        self._check_format(file)
+        file.unseen = set(self.request.columns or ())
+        n_rows = 0
+        for batch in file:
+            n_rows += len(batch)
+            with batch.placing_errors():
+                X = self._matrix(batch, file)
+            yield replace(batch, X=X)
+        if n_rows and file.format == "jsonl" and file.unseen:  # perhaps misspelled
+            names = ", ".join(map(quoted, sorted(file.unseen)[:20]))
+            say(f"warning: {file.name}: no object has {names}, which count as missing")
+
+    def _contest(self, scored: list[Batch]) -> Contest:
+        scores = np.concatenate([batch.X for batch in scored])
+        kept = [column_of(scored, place) for place in range(len(scored[0].kept))]
+        groups = checked_groups(kept[-1], len(scores))
+        if not self.request.labelled:
+            return Contest(groups, scores, kept, np.empty(0), None)
+        from fastmaxent.training.candidates import group_weights
+
+        whole = joined(scored)
+        with whole.placing_errors():
+            weights = group_weights(whole.weights, groups)
+        return Contest(groups, scores, kept, labels.numbers(whole, least=0), weights)
 
     def _suited(self, request: Request, arguments: Namespace) -> Request:
         model, remembered = self.model, self.remembered

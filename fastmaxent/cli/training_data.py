@@ -1,31 +1,36 @@
 """The labelled rows of several files, which must agree with one another."""
 
 from argparse import Namespace
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmaxent.cli.reading import DataFile, Request
+from fastmaxent.cli.reading import DataFile, Request, column_of
 from fastmaxent.cli.terminal import reading_progress
+from fastmaxent.core.groups import Groups, checked_groups
 from fastmaxent.core.table import Table
+from fastmaxent.core.types import Array
 from fastmaxent.io.batch import Batch, joined
 from fastmaxent.io.files import OnRead, quoted
 from fastmaxent.model.model import Model
 
-COLUMN_OPTIONS = "target", "text", "ignore", "categorical"
+COLUMN_OPTIONS = "target", "text", "ignore", "categorical", "group"
 
 
 class Trained(NamedTuple):
     model: Model
     outcome: str  # for the last line
     warnings: Sequence[str] = ()
+    summarise: Callable[[], str] | None = None
 
 
 class TrainingData:
     format: str  # once a batch has been read
+    groups: Groups  # of candidates, once the whole has been read
+    _file: DataFile  # that of the latest batch
 
     def __init__(self, arguments: Namespace, request: Request) -> None:
         named = [*arguments.text, *arguments.categorical]
@@ -34,6 +39,8 @@ class TrainingData:
             raise ValueError(f"{quoted(name)} {cause}")
         if request.weight == request.target:
             raise ValueError(f"{quoted(str(request.target))} cannot be both target and weight")
+        if request.group is not None and request.group in (request.target, request.weight):
+            raise ValueError(f"{quoted(request.group)} cannot be the group, and target or weight")
         self.paths: list[str] = arguments.data
         self.column_options = [name for name in COLUMN_OPTIONS if getattr(arguments, name)]
         self.request = replace(
@@ -46,7 +53,12 @@ class TrainingData:
     def whole(self, stack: ExitStack) -> Batch:
         """All the rows, whose errors can be placed until `stack` closes."""
         with reading_progress(self.paths) as on_read:
-            return joined(list(self.batches(stack, on_read)))
+            files: dict[DataFile, list[Batch]] = {}
+            for batch in self.batches(stack, on_read):
+                files.setdefault(self._file, []).append(batch)
+        if self.request.group is not None:
+            self.groups = _groups([column_of(batches, -1) for batches in files.values()])
+        return joined([batch for batches in files.values() for batch in batches])
 
     def batches(
         self, keeper: ExitStack | None = None, on_read: OnRead | None = None
@@ -62,7 +74,7 @@ class TrainingData:
                     raise file.error(f"{file.format} data has no columns for --{option} to name")
                 for batch in file:
                     first = first or file
-                    self.format = first.format
+                    self.format, self._file = first.format, file
                     if file.format != first.format:
                         cause = f"this is {file.format} data, but {first.name} is {first.format}"
                         raise file.error(cause)
@@ -86,7 +98,18 @@ class TrainingData:
             record["zero_based"] = request.zero_based
         if self.format in ("jsonl", "table"):
             record |= {"target": request.target, "text": text, "ignore": request.roles[1:]}
+            record |= {} if request.group is None else {"group": request.group}
         return record
+
+
+def _groups(ids: list[Array]) -> Groups:
+    """From each file's ids, which mean nothing in another."""
+    parts = [checked_groups(own, len(own)) for own in ids]
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *map(len, ids)])
+    rows = [start + part.members for start, part in zip(starts, parts, strict=False)]
+    return Groups.of_sizes(np.concatenate([part.sizes for part in parts]), np.concatenate(rows))
 
 
 def _check_seen(unseen: set[str]) -> None:

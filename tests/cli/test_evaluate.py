@@ -55,12 +55,7 @@ def test_several_labels(run):
     )
     assert "201" in run("evaluate m data.jsonl").error
     Path("data.csv").write_text("a,b,c,d,label\n")
-    assert "give svmlight or jsonl" in run("evaluate m data.csv").error
-
-
-def test_a_regression_is_refused(run):
-    saved(classes=np.empty(0), link="identity", prior=None)
-    assert "has no classes" in run("evaluate m data.svm").error
+    assert "a table has one label a row" in run("evaluate m data.csv").error
 
 
 def test_the_page_is_drawn_beside_the_report(run):
