@@ -72,7 +72,7 @@ def _report(model: Model, arguments: Namespace) -> Report:
     is_multilabel, matcher = model.link == "multilabel", Matcher(model.classes)
     costs = arguments.cost and {matcher.labels[matcher.place(k)]: c for k, c in arguments.cost}
     goal = Goal.of(costs, arguments.precision, model.classes, model.link == "logistic")
-    scorer = Scorer(model, arguments, multilabel=is_multilabel)
+    scorer = Scorer(model, arguments)
     places, owners, chosen, n_rows, is_probable = [], [], [], 0, model.has_probabilities
     scores: list[Any] = []
     weights: list[Any] = []

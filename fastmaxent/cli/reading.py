@@ -65,7 +65,7 @@ class DataFile:
         self.on_read = on_read
         self.is_guess = False  # whether nothing in the file showed its format
         self.format = request.format or formats.by_extension(path) or self._found(path)
-        if request.multilabel and self.format == "table":
+        if request.multilabel and request.labelled and self.format == "table":
             raise self.error("a table has one label a row; give svmlight, fasttext or jsonl")
         if request.group is not None and self.format == "fasttext":
             raise self.error("fasttext data has no groups; give svmlight, jsonl or a table")
@@ -135,7 +135,7 @@ class DataFile:
 
     def _fasttext(self) -> Iterator[Batch]:
         if self.request.multilabel:
-            return multilabel_batches(self.source, self.on_read)
+            return multilabel_batches(self.source, self.request.labelled, self.on_read)
         return fasttext_batches(self.source, self.request.labelled, self.on_read)
 
     def _jsonl(self) -> Iterator[Batch]:

@@ -56,6 +56,7 @@ class Scorer:
         self.remembered = model.training.get("data", {})
         self.paths = arguments.data
         request = replace(request_of(arguments, self.remembered), **wanted)
+        request = replace(request, multilabel=model.link == "multilabel")
         self.request = request = self._suited(request, arguments)
         if request.labelled and request.target in (request.columns or ()):
             raise ValueError(f"{request.target!r} is a feature; name the labels with --target")

@@ -39,6 +39,7 @@ class Trainer:
     def __init__(self, arguments: Namespace) -> None:
         given = {name: getattr(arguments, name) for name in fit_options.NAMES if name in arguments}
         self.name, subject = _chosen(arguments)
+        fit_options.check_needs(arguments)
         if "cv" in given and "l1_ratio" in given:
             refuse(given.keys() & {"l1_ratios"}, "a fit with --l1-ratio")
             given["l1_ratios"] = given.pop("l1_ratio")
@@ -49,7 +50,6 @@ class Trainer:
 
             known = parameter_names(self.name)
         refuse([name for name in given if name not in known], subject)
-        fit_options.check_needs(arguments)
         if given.get("cv", 2) < 2:
             raise ValueError(f"--cv must be at least 2, but is {given['cv']}")
         self.given = DEFAULTS.get(self.name, {}) | given | {"n_jobs": arguments.n_jobs}

@@ -174,6 +174,7 @@ def test_lists_of_0_and_1_are_labels(run):
     samples.write("pairs.svm", ["0,1 0:1", "0,1 1:1"])
     run("train pairs.svm -o m --multilabel")
     assert run("predict m pairs.svm").rows[1:] == [["0 1"]] * 2
+    assert run("predict m - --format csv", b"a,b\n1,0\n").rows[1:] == [["0 1"]]
 
 
 def test_candidates(run):

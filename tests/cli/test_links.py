@@ -115,7 +115,7 @@ def test_evaluate(run, model):
         expected = {name: report[name] for name in ("accuracy", "log_loss", "roc_auc")}
     printed = run("evaluate m data.svm --json").json
     assert {name: printed[name] for name in expected} == pytest.approx(expected)
-    assert next(iter(expected)).split("_")[-1] in run("evaluate m data.svm").out.lower()
+    assert run("evaluate m data.svm").out.split()[:2] == ["rows", "60"]
 
 
 def test_inspect(run, model):
