@@ -20,7 +20,7 @@ SHARED = "C", "alpha", "l1_ratio", "standardize", "solver", "tol", "max_iter", "
 DIRECT: dict[str, Collection[str]] = {
     "LogisticRegression": [field.name for field in fields(Parameters)],
     "LinearSVM": [*SHARED, "fit_intercept", "class_weight", "multiclass", "loss", "n_jobs"],
-    "ConditionalMaxent": [*SHARED, "n_jobs"],
+    "ConditionalMaxent": [*SHARED, "penalty_factor", "bounds", "p_norm", "max_nonzero", "n_jobs"],
 }
 DEFAULTS: dict[str, dict[str, Any]] = {"LinearSVM": {"loss": "squared_hinge", "multiclass": "ovr"}}
 
