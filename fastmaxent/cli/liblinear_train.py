@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import BinaryIO
 
 from fastmaxent.cli.liblinear_words import check_files, status_with_help
-from fastmaxent.cli.outputs import check_output
+from fastmaxent.cli.outputs import writing
 from fastmaxent.liblinear.flags import parameter
 
 USAGE = """\
@@ -30,7 +31,7 @@ Usage: fastmaxent-liblinear-train [options] training_file [model_file]
 -m threads (default: every core)
 -q         print only results
 
-The training file may be compressed, or - for standard input."""
+The training file may be compressed, or - for standard input. The model may be - too."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,35 +44,33 @@ def _train(argv: Sequence[str]) -> None:
     needs_name = files[:1] == ["-"] and not param.has_folds
     check_files(files, ["training", "model"] if needs_name else ["training"], most=2)
     param.check()
-    output = files[1] if len(files) == 2 else f"{os.path.basename(files[0])}.model"
-    is_device = os.path.exists(output) and not os.path.isfile(output) and not os.path.isdir(output)
-    if not param.has_folds and not is_device:
-        check_output(output, files[:1])
+    if param.has_folds:
+        _validate(param, files[0])
+    else:
+        output = files[1] if len(files) == 2 else f"{os.path.basename(files[0])}.model"
+        with writing(output, files[:1]) as file:
+            _save_model(param, files[0], file)
+
+
+def _validate(param: parameter, source: str) -> None:
+    # NumPy must load after the process is prepared.
+    from fastmaxent.liblinear.statement import Statement
+    from fastmaxent.liblinear.validation import validate
+
     if param.flag_find_parameters:
         if not param.flag_solver_specified:
             print("Solver not specified. Using -s 2", file=sys.stderr)
         print(f"Doing parameter search with {param.nr_fold}-fold cross validation.")
-    _run(param, files[0], output)
+    validate(Statement.of_file(source, param))
 
 
-def _run(param: parameter, source: str, output: str) -> None:
-    # NumPy must load after the process is prepared.
-    from fastmaxent.core.machine import thread_count
-    from fastmaxent.liblinear.data import read_training_file
+def _save_model(param: parameter, source: str, file: BinaryIO) -> None:
     from fastmaxent.liblinear.fitting import fit
     from fastmaxent.liblinear.statement import Statement
-    from fastmaxent.model import liblinear_file
+    from fastmaxent.model.liblinear_file import write_to
 
-    n_threads = thread_count(param.nr_thread)
-    statement = Statement(*read_training_file(source, param.bias_column, n_threads), param)
-    if param.has_folds:
-        from fastmaxent.liblinear.validation import validate
-
-        validate(statement)
-    else:
-        trained = fit(statement)
-        del statement  # its memory serves the printing
-        liblinear_file.write(output, trained, n_threads)
+    trained = fit(Statement.of_file(source, param))  # the matrix's memory now serves the printing
+    write_to(file, trained, param.nr_thread)
 
 
 if __name__ == "__main__":

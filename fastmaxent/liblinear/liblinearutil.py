@@ -75,5 +75,10 @@ def save_model(model_file_name: Path, model: model) -> None:
     liblinear_file.write(model_file_name, model.stored)
 
 
-def load_model(model_file_name: Path) -> model:
-    return model(liblinear_file.read(model_file_name))
+def load_model(model_file_name: Path) -> model | None:
+    """None if there is no such file: that is how scripts learn that they must train."""
+    try:
+        return model(liblinear_file.read(model_file_name))
+    except FileNotFoundError:
+        print(f"can't open model file {model_file_name}")
+        return None

@@ -2,13 +2,14 @@
 
 import sys
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from fastmaxent.core.checks import Checked, checked_matrix
 from fastmaxent.core.machine import thread_count
 from fastmaxent.core.types import Floats
-from fastmaxent.liblinear.data import Table, with_width
+from fastmaxent.liblinear.data import Table, read_training_file, with_width
 from fastmaxent.liblinear.flags import parameter
 from fastmaxent.liblinear.targets import Targets
 from fastmaxent.training.options import Options
@@ -29,6 +30,11 @@ class Statement:
         if self.targets.labels is not None:
             for label in sorted(param.weights.keys() - self.targets.labels.tolist()):
                 warn(f"class label {label} specified in weight is not found")
+
+    @classmethod
+    def of_file(cls, path: str, param: parameter) -> Self:
+        y, x = read_training_file(path, param.bias_column, thread_count(param.nr_thread))
+        return cls(y, x, param)
 
 
 def warn_of_gap(gap: float) -> None:

@@ -24,7 +24,7 @@ from fastmaxent.model.container import ModelFileError, damaged, naming
 from fastmaxent.model.liblinear_header import KEYS, WORD
 from fastmaxent.model.liblinear_model import LiblinearModel
 
-__all__ = ["LiblinearModel", "is_model_file", "read", "write"]
+__all__ = ["LiblinearModel", "is_model_file", "read", "write", "write_to"]
 
 MOST_THREADS = 8
 NUMBERS_A_BLOCK = 2**16
@@ -53,7 +53,14 @@ def read(path: Path, n_jobs: int | None = None) -> LiblinearModel:
 
 
 def write(path: Path, model: LiblinearModel, n_jobs: int | None = None) -> None:
-    """The bytes that LIBLINEAR would write. A regular file is replaced atomically."""
+    """A regular file is replaced atomically."""
+    is_device = os.path.exists(path) and not os.path.isfile(path)
+    with open(path, "wb") if is_device else replacing(path) as file:
+        write_to(file, model, n_jobs)
+
+
+def write_to(file: BinaryIO, model: LiblinearModel, n_jobs: int | None = None) -> None:
+    """The bytes that LIBLINEAR would write."""
     n_threads = min(thread_count(n_jobs), MOST_THREADS)
     step = NUMBERS_A_BLOCK // model.weights.shape[1] + 1
     starts = range(0, model.n_rows, step)
@@ -62,14 +69,12 @@ def write(path: Path, model: LiblinearModel, n_jobs: int | None = None) -> None:
         tables = (model.rows(start, min(start + step, model.n_rows)) for start in block[first:stop])
         return [_lines(table) for table in tables]
 
-    is_device = os.path.exists(path) and not os.path.isfile(path)
-    with open(path, "wb") if is_device else replacing(path) as file:
-        file.write(liblinear_header.printed(model))
-        for first in range(0, len(starts), n_threads):
-            block = starts[first : first + n_threads]
-            split = Split(len(block), len(block) * NUMBERS_A_BLOCK * WORK_A_NUMBER, n_threads)
-            for texts in split.map(partial(lines, block)):
-                file.writelines(text.data for text in texts)
+    file.write(liblinear_header.printed(model))
+    for first in range(0, len(starts), n_threads):
+        block = starts[first : first + n_threads]
+        split = Split(len(block), len(block) * NUMBERS_A_BLOCK * WORK_A_NUMBER, n_threads)
+        for texts in split.map(partial(lines, block)):
+            file.writelines(text.data for text in texts)
 
 
 def _lines(table: Array) -> Array:

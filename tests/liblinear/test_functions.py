@@ -186,5 +186,7 @@ def test_failures_raise():
         liblinear.predict([], [[1]], model, "-b 1")
     with pytest.raises(FileNotFoundError):
         liblinear.save_model("missing/model", model)
-    with pytest.raises(FileNotFoundError):
-        liblinear.load_model("missing")
+    assert liblinear.load_model("missing") is None
+    Path("damaged").write_text("solver_type L2R_LR\n")
+    with pytest.raises(ValueError, match="truncated"):
+        liblinear.load_model("damaged")

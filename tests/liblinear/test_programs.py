@@ -15,6 +15,13 @@ from fastmaxent.liblinear import data
 from tests.liblinear.samples import write
 
 
+def run_process(line, *switches, **streams):
+    name, *words = line.split()
+    command = [sys.executable, *switches, "-m", f"fastmaxent.cli.liblinear_{name}", *words]
+    environment = os.environ | {"PYTHONPATH": str(Path(fastmaxent.__file__).parents[1])}
+    return subprocess.run(command, env=environment, check=True, **streams)
+
+
 def test_the_model_is_named_after_the_data_in_the_current_folder(ours):
     os.mkdir("sub")
     write("sub/x.txt", "bits")
@@ -34,6 +41,17 @@ def test_pipes_comments_blank_lines_and_compression_change_nothing(ours, monkeyp
     assert Path("model").read_bytes() == Path("expected").read_bytes()
     ours("predict plain model out")
     assert ours("predict -q - model -", stdin=text).out == Path("out").read_text()
+
+
+def test_a_model_goes_to_standard_output_and_spares_the_file_behind_it(ours):
+    write("train", "many")
+    ours("train train model")
+    ours(f"train train {os.devnull}")
+    assert ours("train -q train -").out == Path("model").read_text()
+    Path("log").write_text("earlier\n")
+    with open("log", "ab") as log:
+        run_process("train -q train /dev/stdout", stdout=log)
+    assert Path("log").read_text() == "earlier\n" + Path("model").read_text()
 
 
 def test_a_long_file_is_predicted_block_by_block(ours):
@@ -129,10 +147,7 @@ def test_rows_without_features_and_an_empty_test_file(ours, flags):
 def test_a_process_imports_nothing_large(ours, line, unwanted):
     write("train", "many")
     ours("train train model")
-    name, *words = line.split()
-    command = [sys.executable, "-X", "importtime", "-m", f"fastmaxent.cli.liblinear_{name}", *words]
-    environment = os.environ | {"PYTHONPATH": str(Path(fastmaxent.__file__).parents[1])}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    done = run_process(line, "-X", "importtime", capture_output=True, text=True)
     imported = {row.split("|")[-1].strip() for row in done.stderr.splitlines()}
     assert "numpy" in imported
     assert imported.isdisjoint(["scipy", "sklearn", "pandas", "tqdm", "argparse", *unwanted])
