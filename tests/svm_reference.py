@@ -43,14 +43,18 @@ class Hinges:
             jac=True,
             method="SLSQP",
             bounds=[(0, None)] * len(linear),
-            constraints={"type": "ineq", "fun": lambda x: margins @ x - 1, "jac": lambda _: margins},
+            constraints={
+                "type": "ineq",
+                "fun": lambda x: margins @ x - 1,
+                "jac": lambda _: margins,
+            },
             options={"ftol": 1e-12, "maxiter": 500},
         )
         return self(found.x[:size] - found.x[size : 2 * size])
 
 
 def problems(svm, X, y, sample_weight=None):
-    """Each problem that a fitted LinearSVM stands for: its rows, objective and fitted parameters."""
+    """Each problem that a fitted LinearSVM stands for: its rows, objective and parameters."""
     X, (classes, labels) = dense(X), np.unique(y, return_inverse=True)
     costs = svm.C * (np.ones(len(X)) if sample_weight is None else sample_weight)
     parameters, k, everyone = np.c_[svm.coef_, svm.intercept_].T, len(classes), np.arange(len(X))
@@ -60,7 +64,9 @@ def problems(svm, X, y, sample_weight=None):
         contrasts = np.eye(k)[labels, None] - np.eye(k)[rivals]
         return [(everyone, Hinges(X, contrasts, costs, 1, *penalty), parameters)]
     if svm.multiclass == "ovo" or k == 2:
-        sides = [(np.flatnonzero(np.isin(labels, two)), two[1]) for two in combinations(range(k), 2)]
+        sides = [
+            (np.flatnonzero(np.isin(labels, two)), two[1]) for two in combinations(range(k), 2)
+        ]
     else:
         sides = [(everyone, own) for own in range(k)]
     found = []

@@ -72,6 +72,25 @@ def test_the_default_e_reaches_about_as_low_an_objective(ours, theirs, solver, n
     assert value <= target * (1 + 1e-4)  # on easy data, its last step can land very close
 
 
+ODD_MATRICES = {
+    "empty rows": lambda X: X * (np.arange(len(X)) % 2)[:, None],
+    "two rows repeated": lambda X: np.tile(X[:2], (len(X) // 2, 1)),
+    "raw columns": lambda X: X * [1e-3, 1, 1e3, 1e6],
+}
+
+
+@pytest.mark.parametrize("solver", [*CLASSIFIERS, *REGRESSORS])
+@pytest.mark.parametrize("oddity", ODD_MATRICES)
+def test_odd_files_and_extreme_costs_converge(ours, theirs, solver, oddity):
+    X, y = data.table(30, 4, 3, density=1)
+    X = ODD_MATRICES[oddity](X)
+    write_svmlight("train", X, y, zero_based=False)
+    for flags in f"-s {solver} -c 1e-9 -B 1", f"-s {solver} -c 1000 -B 0":
+        assert not ours(f"train {flags} train ours").err
+        theirs(f"train {flags} train theirs")
+        assert objective(X, y, "ours", flags) <= objective(X, y, "theirs", flags) * (1 + 1e-8)
+
+
 @pytest.mark.parametrize("kind", ["signs", "bits", "many"])
 @pytest.mark.parametrize("solver", [0, 4])
 def test_ties_break_alike(ours, theirs, kind, solver):
