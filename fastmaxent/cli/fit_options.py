@@ -82,7 +82,7 @@ GROUPS: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
             _value("NAME=FACTOR", _named, action="append"),
         ),
         "bounds": (
-            "limits on all weights, or a feature's; 0, keeps them from being negative",
+            "limits on all weights, or a feature's; an empty side has none",
             _value("[NAME=]LOW,HIGH", _limits, action="append"),
         ),
         "grouped": ("a feature leaves all the classes together", FLAG),
@@ -136,6 +136,8 @@ def check_needs(arguments: Namespace) -> None:
         is_met = other in arguments and value in (None, getattr(arguments, other))
         if name in arguments and not is_met:
             raise ValueError(f"{option(name)} needs {option(other)} {value or ''}".rstrip())
+    if "gamma" in arguments and getattr(arguments, "kernel", None) == "linear":
+        raise ValueError("--gamma does not apply to --kernel linear")
 
 
 def by_class(given: list[Any], y: Array) -> Any:

@@ -117,6 +117,7 @@ def test_features_are_named_as_in_the_file(run):
         ("--model svm --online", "--online does not apply to --model svm"),
         ("--model svm --multiclass softmax", "multiclass must be one of"),
         ("--model kernel-svm --degree 2", "--degree needs --kernel polynomial"),
+        ("--model kernel-svm --kernel linear --gamma 2", "--gamma does not apply"),
         ("--model kernel-svm -C 0", "C must be a positive number"),
         ("--cv 5 -C 2", "-C does not apply to --cv"),
         ("--cv 1", "--cv must be at least 2"),
