@@ -53,10 +53,10 @@ def summarise(
                 notes=notes,
             )
 
-        if problem.penalty or options.bounds is not None or options.max_nonzero:
+        if reasons := restating.withheld(prepared, options):
             columns = np.flatnonzero(model.coef[0])
             notes = restating.left_out(model, columns, "Columns whose weights are zero")
-            return estimates(model, point.loss, columns, inference.PENALISED, *notes)
+            return estimates(model, point.loss, columns, *reasons, *notes)
 
         require_room(problem.matrix.n_columns + 1)
         model, point, is_separated = restating.at_maximum(model, prepared, point, options)

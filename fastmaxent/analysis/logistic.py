@@ -57,10 +57,10 @@ def summarise(
             facts = {"n_observations": float(counts.sum()), "level": level, "notes": notes}
             return _estimates(model, columns, base, problem.fit_intercept, **fit, **facts)
 
-        if problem.penalty or options.bounds is not None or options.max_nonzero:
+        if reasons := restating.withheld(prepared, options):
             columns = np.flatnonzero(model.coef.any(axis=0))
             notes = restating.left_out(model, columns, "Columns whose weights are zero")
-            return estimates(model, point.loss, columns, inference.PENALISED, *notes)
+            return estimates(model, point.loss, columns, *reasons, *notes)
 
         require_room((problem.matrix.n_columns + 1) * problem.width)
         model, point, is_separated = restating.at_maximum(model, prepared, point, options)

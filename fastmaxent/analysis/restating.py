@@ -19,6 +19,10 @@ from fastmaxent.training.problem import Point, Problem
 
 MOST_STEPS = 200
 FRACTIONS = "A row counts as many observations as its weight says, so the weights' scale matters."
+LIMITED = (
+    "Standard errors, p-values, intervals, AIC and BIC do not hold under bounds or max_nonzero. "
+    "To get them, fit without those."
+)
 UNFINISHED = "The fit had not converged. These are the coefficients that it was heading for."
 
 
@@ -29,7 +33,16 @@ def checked_rows(model: Model, X: Any, n_threads: int) -> Checked:
     require_entries(checked.matrix)
     inputs.check_columns(checked.matrix, model.n_features)
     inputs.check_names(getattr(X, "columns", ()), lambda: model.feature_names)
-    return checked
+    if model.features is None:  # a dict of factors or bounds may use the names of the fit
+        return replace(checked, names=model.feature_names)
+    return replace(checked, name_columns=model.features.names)
+
+
+def withheld(prepared: Prepared, options: Options) -> list[str]:
+    """A note on why the coefficients can have no standard errors, if that is so."""
+    shape = prepared.design.shape
+    is_limited = bool(options.max_nonzero) or (shape is not None and shape.is_bounded)
+    return [inference.PENALISED] * bool(prepared.problem.penalty) + [LIMITED] * is_limited
 
 
 def point_of(model: Model, prepared: Prepared) -> Point:

@@ -19,6 +19,7 @@ from fastmaxent.model.model import Model
 from fastmaxent.training.fit import featurised
 from fastmaxent.training.labels import number_classes
 from fastmaxent.training.options import Options
+from fastmaxent.training.penalties.shape import carried_over
 from fastmaxent.training.preparation import Solution, Task
 from fastmaxent.training.selection import Fold
 from fastmaxent.training.study import Study
@@ -37,8 +38,6 @@ class Folds:
 
     def split(self, cv: Any, groups: Any) -> list[Callable[[Options], Fold]]:
         """A function for each fold that has rows to learn from and rows to score."""
-        if self.scoring != LOG_LOSS and self.study.task.offsets is not None:
-            raise ValueError(f"With an offset, scoring must be {LOG_LOSS!r}.")
         places = number_classes(self.y)[1]  # splitters refuse some labels, such as huge integers
         every, folds = np.arange(len(places)), []
         for rows in check_cv(cv, places, classifier=True).split(every[:, None], places, groups):
@@ -65,6 +64,7 @@ class Folds:
             weights = None if self.sample_weight is None else self.sample_weight[train]
             features, checked = featurised(rows_of(self.X, train), weights, options, self.recipe)
             study = Study(features, checked, study.statement, task._replace(rows=None))
+            options = carried_over(options, self.study.checked, checked)
         else:
             matrix = replace(study.checked.matrix, n_threads=options.n_threads)
             study = replace(study, checked=replace(study.checked, matrix=matrix))
@@ -80,9 +80,15 @@ class Folds:
         scorer, estimator = get_scorer(self.scoring), LogisticRegression(n_jobs=n_threads)
         weights = {} if self.sample_weight is None else {"sample_weight": self.sample_weight[rows]}
 
+        offsets = self.study.part(rows).offsets
+
         def judge(model: Model) -> float:
+            seen = X
+            if offsets is not None:  # a scorer cannot pass them on, so it gets the summed scores
+                seen = model.scores(X, n_threads).reshape(offsets.shape) + offsets
+                model = _of_scores(model)
             estimator.model_ = model
-            return float(scorer(estimator, X, self.y[rows], **weights))
+            return float(scorer(estimator, seen, self.y[rows], **weights))
 
         return judge
 
@@ -102,6 +108,12 @@ def rows_of(X: Any, rows: Integers) -> Any:
     if isinstance(X, Table):
         return Table({name: column[rows] for name, column in X.columns.items()})
     return _safe_indexing(X, rows)
+
+
+def _of_scores(model: Model) -> Model:
+    """Takes that model's scores as its input, and gives what that would."""
+    width = len(model.intercept)
+    return Model(model.classes, width, None, np.zeros(width), np.eye(width), None)
 
 
 def _score(study: Study, judge: Callable[[Model], float], solution: Solution) -> float:

@@ -5,18 +5,22 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from sklearn.base import clone
 
 from fastmaxent.plot.canvas import axis
 
 ROUNDING = 1e-16  # where a gap of zero is drawn
-UNMEASURED = "not measured without a callback"
+UNMEASURED = "not measured: pass X and y"
 
 
-def convergence(estimator: Any, *, ax: Axes | None = None) -> Axes:
+def convergence(estimator: Any, *data: Any, ax: Axes | None = None, **more_data: Any) -> Axes:
     """The proven gap after each step, by solver, and how far the objective was above its last.
 
-    To save time, a fit measures few of its steps. One with a `callback` measures them all.
+    To save time, a fit measures few of its steps. Given the arguments of `fit`, such as X and y,
+    this fits a copy of the estimator, which takes the same steps and measures them all.
     """
+    if data or more_data:
+        estimator = clone(estimator).set_params(callback=lambda _: False).fit(*data, **more_data)
     if not hasattr(estimator, "history_"):
         raise TypeError(f"Expected a fitted estimator with a history_, not {estimator!r}.")
     ax, tol = axis(ax), max(estimator.tol, ROUNDING)

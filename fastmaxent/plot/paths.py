@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from fastmaxent.analysis import restating
 from fastmaxent.model import links
-from fastmaxent.plot.canvas import axis, feature_label, literal
+from fastmaxent.plot.canvas import axis, literal
 
 MOST_LINES = 2_000
 
@@ -28,7 +29,7 @@ def coefficient_path(path: Any, n: int = 10, label: Any = None, *, ax: Axes | No
     ax.add_collection(LineCollection(others, colors="lightgrey", linewidths=0.6, zorder=1))
     order = np.argsort(-curves[:n, -1], kind="stable")  # as the lines end
     lines = ax.plot(path.Cs, curves[order].T)
-    names = [feature_label(name) for name in model._named(columns[order]).tolist()]
+    names = [literal(name) for name in restating.names(model, columns[order])]
     ax.legend(lines, names, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 

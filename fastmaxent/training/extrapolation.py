@@ -14,14 +14,15 @@ SETTLED = 1e-5  # a step that gains this share of the objective leaves about its
 
 
 def along_line(problem: Problem, earlier: Point, last: Point, length: float) -> Point:
-    """For L1: on from `last` by `length` times the last move. Weights stop at zero."""
+    """For L1: on from `last` by `length` times the last move. Weights stop at zero and bounds."""
     columns, classes, values = entries(last.weights)
     old_columns, old_classes, old_values = entries(earlier.weights)
     keys = columns * problem.width + classes, old_columns * problem.width + old_classes
     _, places, old_places = np.intersect1d(*keys, assume_unique=True, return_indices=True)
     ahead = (1 + length) * values
     ahead[places] -= length * old_values[old_places]
-    weights = from_entries(columns, classes, ahead * (ahead * values > 0), problem.shape)
+    ahead = problem.penalty.take(columns, classes).clipped(ahead * (ahead * values > 0))
+    weights = from_entries(columns, classes, ahead, problem.shape)
     return problem.point(weights, last.intercept + length * (last.intercept - earlier.intercept))
 
 

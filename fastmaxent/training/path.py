@@ -164,9 +164,8 @@ class LassoWalk(Walk):
 
 def _walk_for(problem: Problem, options: Options) -> type[Walk]:
     """A small problem is solved to full precision, which no guess or screen would hasten."""
-    is_plain = not (
-        isinstance(problem.penalty, ShapedPenalty) or options.max_nonzero or options.p_norm
-    )
-    if not (is_plain and problem.loss.is_smooth) or plan(problem, options.solver).is_small:
+    if options.max_nonzero or not problem.loss.is_smooth or plan(problem, options.solver).is_small:
         return Walk
-    return LassoWalk if options.l1_ratio else RidgeWalk
+    if problem.penalty.l1 and options.p_norm in (None, 1):
+        return LassoWalk
+    return Walk if isinstance(problem.penalty, ShapedPenalty) else RidgeWalk

@@ -26,10 +26,10 @@ MOST_COPIED = 0.5  # of the columns
 
 
 def pulls_on(problem: Problem, residuals: Floats) -> Floats:
-    """For each column, the `l1` below which these residuals would give it a weight."""
-    if isinstance(problem.penalty, ShapedPenalty):  # a free column has its weight from the start
-        pulls = problem.penalty.pulls(problem.gradient(residuals))
-        return (pulls * (problem.penalty.shape.factors > 0)).max(axis=1)
+    """For each column, the `l1` below which these residuals would give it a weight.
+
+    It is infinite for a free column.
+    """
     watched = _Pulled.of(problem)
     for _ in watched.gradients(residuals):
         pass
@@ -47,11 +47,18 @@ class _Pulled(Problem):
         return cls(**{part.name: getattr(problem, part.name) for part in fields(Problem)})
 
     def gradients(self, residuals: Floats) -> Iterator[tuple[range, Floats]]:
+        penalty = self.penalty
         for classes, block in super().gradients(residuals):
             yield classes, block
-            sizes = np.abs(block, out=block)
-            pulls = sizes[:, 0] if len(classes) == 1 else sizes.max(axis=1)
-            self.seen[:] = [np.maximum(pulls, self.seen[0]) if classes.start else pulls]
+            join: np.ufunc = np.maximum
+            if isinstance(penalty, ShapedPenalty):
+                shape = penalty.shape.of_classes(classes)
+                sizes = np.where(shape.factors, replace(penalty, shape=shape).pulls(block), np.inf)
+                join = np.hypot if shape.is_grouped else join
+            else:
+                sizes = np.abs(block, out=block)
+            pulls = sizes[:, 0] if sizes.shape[1] == 1 else sizes.max(axis=1)
+            self.seen[:] = [join(pulls, self.seen[0]) if classes.start else pulls]
 
 
 class Screen:
@@ -102,7 +109,8 @@ class Screen:
 
     def bound(self, solved: Problem, proof: Floats, harmless: float) -> float:
         """On the optimum over every column. `harmless` is as in the certificate."""
-        whole = _Pulled.of(replace(self.whole.problem, penalty=solved.penalty))
+        penalty = replace(self.whole.problem.penalty, l1=solved.penalty.l1, l2=solved.penalty.l2)
+        whole = _Pulled.of(replace(self.whole.problem, penalty=penalty))
         bound = DualPoint(whole, proof).bound(harmless)
         self.pulls = whole.seen[0] if whole.seen else self.pulls
         return bound
@@ -127,4 +135,8 @@ def _narrowed(whole: Prepared, chosen: Integers) -> Prepared:
     copied: dict[str, Any] = {"matrix": matrix, "squared_lengths": lengths}
     units, centres = own(design.units, 1), own(design.centres, 0)
     design = replace(design, column_map=column_map, units=units, centres=centres, **copied)
+    if design.shape is not None:  # the empty column must not be a free one
+        places = np.append(chosen, design.shape.factors.argmax())
+        design = replace(design, shape=design.shape.take(places))
+        copied["penalty"] = whole.problem.penalty.take(places)
     return replace(whole, design=design, problem=replace(whole.problem, **copied))

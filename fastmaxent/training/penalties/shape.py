@@ -122,24 +122,37 @@ def shape_of(
     return shape
 
 
+def carried_over(options: Options, source: Checked, target: Checked) -> Options:
+    """Factors and bounds for the columns of `source`, moved by name to those of `target`."""
+    given = options.penalty_factor, *(options.bounds or (None, None))
+    if all(part is None or np.isscalar(part) for part in given):
+        return options
+    known = {name: column for column, name in enumerate(source.column_names())}
+    places = np.array([known.get(name, -1) for name in target.column_names()])
+
+    def moved(part: Any, default: float) -> Any:
+        if part is None or np.isscalar(part):
+            return part
+        return np.append(_by_column("", part, default, source), default)[places]
+
+    factors, lower, upper = map(moved, given, (1, -np.inf, np.inf))
+    return replace(options, penalty_factor=factors, bounds=options.bounds and (lower, upper))
+
+
 def _by_column(name: str, given: Any, default: float, checked: Checked) -> Floats:
     """One number, or one for each column: from a number, a sequence or a dict."""
     n_columns = checked.matrix.n_columns
+    given = default if given is None else given
     if hasattr(given, "to_dict") and any(isinstance(key, str) for key in given.index):
         given = given.to_dict()  # a series, whose order need not be that of the columns
     try:
-        numbers = np.array(
-            list(given.values())
-            if isinstance(given, Mapping)
-            else default
-            if given is None
-            else given,
-            np.float64,
-            ndmin=1,
-        )
+        values = list(given.values()) if isinstance(given, Mapping) else given
+        numbers = np.array(values, np.float64, ndmin=1)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers ({error}).") from None
     if isinstance(given, Mapping):
+        if numbers.ndim > 1:
+            raise ValueError(f"{name} must have one number for each column that it names.")
         numbers, own = np.full(n_columns, float(default)), numbers
         numbers[_columns_named(name, list(given), checked)] = own
     elif np.ndim(given) and numbers.shape != (n_columns,):

@@ -48,10 +48,8 @@ class ShapedPenalty(Penalty):
         return np.clip(weights, self.shape.lower, self.shape.upper)
 
     def pulls(self, gradient: Floats) -> Floats:
-        sizes, factors = (
-            self.shape.sizes(gradient * (self.shape.reach(gradient) > 0)),
-            self.shape.factors,
-        )
+        shape, factors = self.shape, self.shape.factors
+        sizes = shape.sizes(gradient * (shape.reach(gradient) > 0))
         return np.divide(sizes, factors, out=FREE_PULL * np.sign(sizes), where=factors > 0)
 
     def violations(self, weights: Floats, gradient: Floats) -> Floats:

@@ -54,18 +54,18 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
         weights[columns], gradient = anchors, problem.gradient(reached.residuals)
         forces = -gradient
         forces[columns] = bend.gradient
+        if problem.width > 1 and not (penalty.l2 or penalty.shape.is_grouped):
+            weights -= (shifts := _best_shifts(penalty, weights))
+            weights, forces = penalty.clipped(weights), np.where(shifts, -gradient, forces)
         point = problem.point(weights.copy(), reached.intercept)
+        proof = reached.residuals.copy()
         if penalty:
-            bound = DualPoint(problem, reached.residuals.copy()).bound()
+            bound = DualPoint(problem, proof).bound()
         else:  # the Lagrangian, as far as Newton's method can tell its least value
-            bound = (
-                reached.loss
-                + np.vdot(bend.gradient, as_array(reached.weights) - anchors)
-                - decrement
-            )
-            bound = point.objective - abs(point.objective - bound)
+            tension = float(np.vdot(bend.gradient, as_array(reached.weights) - anchors))
+            bound = point.objective - abs(point.objective - (reached.loss + tension - decrement))
         gap = min(gap, relative_gap(point.objective, bound))
-        yield Step(point, float(bound), work + 4 * problem.matrix.work(problem.width))
+        yield Step(point, bound, work + 4 * problem.matrix.work(problem.width), proof=proof)
         if is_whole and n_steps < MOST_STEPS:
             softness = max(softness / (HARDENING if n_steps <= EASY_STEPS else 2), LEAST_SOFTNESS)
 
@@ -81,6 +81,18 @@ def _likely_columns(
     room = 3 * int(is_held.sum()) + FEW_COLUMNS
     size = min(int(np.sum(pulls > NEAR * penalty.l1)), room) or 1
     return np.sort(np.argpartition(-pulls, size - 1)[:size]), np.sum(pulls > penalty.l1) <= room
+
+
+def _best_shifts(penalty: ShapedPenalty, weights: Floats) -> Floats:
+    """A softmax ignores a shift of a column's weights, and the least L1 is at their median.
+
+    Under a weak penalty that gains less than rounding, so Newton's method would not find it.
+    """
+    shape, ranked, width = penalty.shape, np.sort(weights, axis=1), weights.shape[1]
+    shifts = np.clip(0, ranked[:, [(width - 1) // 2]], ranked[:, [width // 2]])
+    least = (weights - shape.upper).max(axis=1, keepdims=True)
+    most = (weights - shape.lower).min(axis=1, keepdims=True)
+    return shifts.clip(least, most) * (penalty.l1 * shape.factors * (shape.power == 1) > 0)
 
 
 def _curvatures(problem: Problem, point: Point) -> Floats:
