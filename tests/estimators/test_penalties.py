@@ -1,6 +1,5 @@
 """Factors, bounds, groups, powers, limits and offsets, against a SciPy oracle."""
 
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +9,6 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 import fastmaxent as fm
-from fastmaxent.training.candidates import fit_candidates
-from fastmaxent.training.parameters import Parameters
 from tests.data import table, text
 from tests.penalised import Penalised, choice_loss, class_loss
 
@@ -94,17 +91,15 @@ def test_each_class_against_the_rest(name):
     assert_certified(clf.objective_, clf.gap_, value, sum(o.optimum() for o in oracles), 1e-4)
 
 
-@pytest.mark.parametrize("name", ["lasso factors", "non-negative", "boxed net", "power 1.5"])
+@pytest.mark.parametrize("name", ["lasso factors", "boxed power 3", "boxed net", "power 1.5"])
 def test_candidates(name):
     X, chosen = table(4 * 150, N_COLUMNS)[0], np.random.default_rng(0).integers(4, size=150)
-    parameters = PENALTIES[name] | {"fit_intercept": False}
-    oracle = Penalised(X, choice_loss(chosen, 4), 1, **parameters)
-    optimum, options = oracle.optimum(), Parameters(**parameters).options(seed=0)
-    data = sp.csr_array(X), np.eye(4)[chosen].ravel(), np.arange(600) // 4, None
+    oracle = Penalised(X, choice_loss(chosen, 4), 1, fit_intercept=False, **PENALTIES[name])
+    optimum = oracle.optimum()
+    data = sp.csr_array(X), np.eye(4)[chosen].ravel(), np.arange(600) // 4
     for solver, tol in [("auto", 1e-2), ("newton", 1e-8), ("newton-cg", 1e-8)]:
-        fit, _ = fit_candidates(*data, replace(options, solver=solver, tol=tol))
-        last = fit.history[-1]
-        assert_certified(last.objective, last.gap, oracle.of(fit.model), optimum, tol)
+        clf = fm.ConditionalMaxent(solver=solver, tol=tol, **PENALTIES[name]).fit(*data)
+        assert_certified(clf.objective_, clf.gap_, oracle.of(clf.model_), optimum, tol)
 
 
 @pytest.mark.parametrize(("n_classes", "seed"), [(3, 2), (3, 4), (4, 5)])
@@ -168,9 +163,11 @@ def test_columns_can_be_named(form):
 @pytest.mark.parametrize("limit", [{"bounds": (0, None)}, {"max_nonzero": 2}])
 def test_a_summary_withholds_errors_under_a_limit(limit):
     X, y = table()
-    summary = fm.LogisticRegression(np.inf, **limit).fit(X, y).summary(X, y)
-    assert summary.covariance is None
-    assert "bounds or max_nonzero" in summary.notes[0]
+    choices = X, y, np.arange(len(y)) // 4
+    for kind, data in [(fm.LogisticRegression, (X, y)), (fm.ConditionalMaxent, choices)]:
+        summary = kind(np.inf, **limit).fit(*data).summary(*data)
+        assert summary.covariance is None
+        assert "bounds or max_nonzero" in summary.notes[0]
 
 
 @pytest.mark.parametrize(
