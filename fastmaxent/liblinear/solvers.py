@@ -31,13 +31,16 @@ class Solver(NamedTuple):
     default_eps: float
     default_tol: float  # the gap at which the objective is as low as LIBLINEAR's at `default_eps`
     most_slack: float = 1
+    least_slack: float = 1
 
     def tol(self, eps: float, stiffness: float) -> float:
         """`eps` bounds a gradient, and near the optimum the objective's error is its square.
 
         LIBLINEAR's relative error grows with `stiffness`: C times the rows' mean squared length.
+        Where that is small, even poor weights are within a loose `tol` of the best.
         """
-        share, slack = eps / self.default_eps, min(max(stiffness, 1), self.most_slack)
+        share = eps / self.default_eps
+        slack = min(max(stiffness, self.least_slack), self.most_slack)
         return min(max(self.default_tol * slack * share * share, TIGHTEST_TOL), LOOSEST_TOL)
 
 
@@ -46,7 +49,7 @@ SOLVERS = {
     1: Solver("classes", "squared_hinge", 0, 0.1, 1e-6, most_slack=16),
     2: Solver("classes", "squared_hinge", 0, 0.01, 1e-4, most_slack=16),
     3: Solver("classes", "hinge", 0, 0.1, 1e-4, most_slack=16),
-    4: Solver("classes", "crammer_singer", 0, 0.1, 3e-3),
+    4: Solver("classes", "crammer_singer", 0, 0.1, 3e-3, least_slack=1e-5),
     5: Solver("classes", "squared_hinge", 1, 0.01, 3e-3),
     6: Solver("classes", "log", 1, 0.01, 1e-2),
     7: Solver("classes", "log", 0, 0.1, 1e-7),

@@ -72,6 +72,18 @@ def test_the_default_e_reaches_about_as_low_an_objective(ours, theirs, solver, n
     assert value <= target * (1 + 1e-4)  # on easy data, its last step can land very close
 
 
+@pytest.mark.parametrize("solver", [0, 1, 2, 3, 4, 7])
+@pytest.mark.parametrize("flags", ["-c 1e-5", "-c 1e-3 -B 1"])
+def test_a_small_c_gives_the_right_weights_though_any_have_a_low_objective(
+    ours, theirs, solver, flags
+):
+    write_svmlight("train", *data.text(600, 3000, 3), zero_based=False)
+    ours(f"train -s {solver} {flags} train ours")
+    theirs(f"train -s {solver} -e 1e-6 {flags} train theirs")
+    found, expected = read_model("ours")[1], read_model("theirs")[1]
+    assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
+
+
 ODD_MATRICES = {
     "empty rows": lambda X: X * (np.arange(len(X)) % 2)[:, None],
     "two rows repeated": lambda X: np.tile(X[:2], (len(X) // 2, 1)),
