@@ -30,6 +30,11 @@ def feature_label(feature: object) -> str:
     return literal(feature) if isinstance(feature, str) else f"x{feature}"
 
 
+def weight_label(label: object) -> str:
+    """A model of candidates has no classes."""
+    return "weight" if label is None else f"weight for {literal(label)}"
+
+
 def model_of(fitted: Any) -> Model:
     if not isinstance(model := getattr(fitted, "model_", fitted), Model):
         raise TypeError(f"Expected a Model or a fitted fastmaxent estimator, not {fitted!r}.")

@@ -26,7 +26,7 @@ def convergence(estimator: Any, *data: Any, ax: Axes | None = None, **more_data:
     ax, tol = axis(ax), max(estimator.tol, ROUNDING)
     steps, solvers, objectives, gaps, _ = map(np.array, zip(*estimator.history_, strict=True))
     gaps = np.maximum(gaps, ROUNDING)
-    for solver in dict.fromkeys(solvers):
+    for solver in dict.fromkeys(solvers[np.isfinite(gaps)]):
         own = np.where(solvers == solver, gaps, np.nan)
         ax.plot(steps, own, "o-", markersize=5, label=f"gap, {solver}")
     # A step that was not measured repeats the objective before it.

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.model import links
 from fastmaxent.model.decisions import label_tuple
-from fastmaxent.plot.canvas import axis, feature_label, literal, model_of
+from fastmaxent.plot.canvas import axis, feature_label, literal, model_of, weight_label
 from fastmaxent.training.labels import label_array
 
 GRID, MARGIN = 300, 0.08
@@ -33,7 +33,7 @@ def top_features(model: Any, n: int = 10, label: Any = None, *, ax: Axes | None 
     ax.set_yticks(range(len(bars)), [feature_label(bar[0]) for bar in bars])
     ax.set_ylim(len(bars), -1)
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_xlabel("weight" if label is None else f"weight for {literal(label)}")
+    ax.set_xlabel(weight_label(label))
     if len(sides) == 2:
         names = [literal(side[0]) for side in sides]
         ax.legend([Patch(color=colour) for colour in colours], names, loc="lower right")

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 
 from fastmaxent.analysis import restating
 from fastmaxent.model import links
-from fastmaxent.plot.canvas import axis, literal
+from fastmaxent.plot.canvas import axis, literal, weight_label
 
 MOST_LINES = 2_000
 
@@ -24,7 +24,7 @@ def coefficient_path(path: Any, n: int = 10, label: Any = None, *, ax: Axes | No
     columns = columns[np.argsort(-sizes[columns], kind="stable")[:MOST_LINES]]
     curves = coefs[:, columns].toarray().T
     ax = axis(ax)
-    ax.set(xscale="log", xlabel="C", ylabel=f"weight for {literal(label)}")
+    ax.set(xscale="log", xlabel="C", ylabel=weight_label(label))
     others = [np.column_stack([path.Cs, curve]) for curve in curves[n:]]
     ax.add_collection(LineCollection(others, colors="lightgrey", linewidths=0.6, zorder=1))
     order = np.argsort(-curves[:n, -1], kind="stable")  # as the lines end
@@ -44,7 +44,8 @@ def cross_validation(estimator: Any, *, ax: Axes | None = None) -> Axes:
     scores = -estimator.scores_ if name.startswith("neg_") else estimator.scores_
     errors = scores.std(axis=0) / np.sqrt(max(n_folds - 1, 1))
     for ratio, means, reach in zip(estimator.l1_ratios_, scores.mean(axis=0), errors, strict=True):
-        (line,) = ax.plot(Cs, means, "o-", markersize=3, label=f"l1_ratio = {ratio:g}")
+        penalty = f"p_norm = {estimator.p_norm:g}" if estimator.p_norm else f"l1_ratio = {ratio:g}"
+        (line,) = ax.plot(Cs, means, "o-", markersize=3, label=penalty)
         ax.fill_between(Cs, means - reach, means + reach, color=line.get_color(), alpha=0.2, lw=0)
         if ratio == estimator.l1_ratio_:
             chosen = f"chosen: C = {estimator.C_:.3g}"

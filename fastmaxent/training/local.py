@@ -74,7 +74,7 @@ class Search:
         while n_swapped and self._may_go_on():
             if np.array_equal(wider := self._widened(point, is_held, n_swapped), is_held):
                 break
-            trial = self._solve(point, self.shape, wider)
+            status, trial = self.status, self._solve(point, self.shape, wider)
             uses = self.shape.sizes(as_array(trial.weights) * np.sqrt(self._curvatures(trial)))
             if not np.array_equal(kept := _largest(uses, limit), is_held):
                 trial = self._solve(trial, self.shape, kept)
@@ -82,6 +82,8 @@ class Search:
                     point, is_held = trial, kept
                     continue
             n_swapped //= 2
+            if self._may_go_on():  # what befell a dropped trial, such as separation, is no news
+                self.status = status
         return self._outcome(point)
 
     def _widened(self, point: Point, is_held: Array, count: int) -> Array:

@@ -141,6 +141,14 @@ def test_a_limit_finds_the_best_subset_of_an_easy_problem(n_classes, C):
     assert clf.objective_ == pytest.approx(best)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_dropped_trial_that_separates_is_no_cause_for_a_warning():
+    X, y = table(30, 25, density=1, seed=6)
+    clf = fm.LogisticRegression(np.inf, max_nonzero=3).fit(X, y)
+    kept = X[:, clf.coef_[0] != 0]
+    assert clf.objective_ == pytest.approx(oracle_for(kept, y, C=np.inf).optimum())
+
+
 def test_a_limit_counts_weights_and_keeps_bounds():
     clf = fm.LogisticRegression(max_nonzero=7, bounds=(0, 0.5)).fit(*table(200, 12, 3))
     assert np.count_nonzero(clf.coef_) == 7

@@ -4,6 +4,7 @@ import pytest
 
 import fastmaxent as fm
 from fastmaxent import plot
+from tests.choices import choices
 from tests.data import table
 from tests.plot.reading import NAMES, SHOWN, texts
 
@@ -18,6 +19,11 @@ def test_the_largest_coefficients_are_named_and_the_others_drawn(ax):
     assert np.allclose([line.get_ydata() for line in ax.lines], coefs.T[largest])
     assert np.allclose(ax.collections[0].get_segments(), [np.transpose([path.Cs, coefs[:, least]])])
     assert texts(ax.figure) & set(SHOWN) == {SHOWN[column] for column in largest}
+
+
+def test_a_path_over_candidates_names_no_class(ax):
+    plot.coefficient_path(fm.ConditionalMaxent().path(*choices(), Cs=3), ax=ax)
+    assert ax.get_ylabel() == "weight"
 
 
 @pytest.mark.parametrize(("scoring", "sign"), [("neg_log_loss", -1), ("accuracy", 1)])
