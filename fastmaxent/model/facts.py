@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+LONGEST_LIST = 100
+
 
 def recorded(**facts: Any) -> str:
     return json.dumps(_plain(facts))
@@ -22,4 +24,6 @@ def _plain(value: Any) -> Any:
         return int(value) if isinstance(value, Integral) else float(value)
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) and len(value) <= LONGEST_LIST:
+        return [_plain(item) for item in value]
     return f"<{type(value).__name__}>"

@@ -18,7 +18,6 @@ from fastmaxent.training.options import Options
 from fastmaxent.training.penalties.shape import Shape, shape_of
 from fastmaxent.training.penalty import strength_of
 
-VANISHING = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +80,7 @@ def design_of(
             lengths = products.squared_lengths(matrix)
         if not strength:
             advice = "to fit without a penalty. Rescale the column, or set a finite C."
-            _refuse_vanishing_columns(products.magnitudes(matrix), column_map, advice)
+            scaling.refuse_vanishing(products.magnitudes(matrix), column_map, advice)
     return Design(matrix, lengths, C, has_large_values, column_map, units, centres, shape)
 
 
@@ -110,14 +109,6 @@ def _units(
     if chosen is not None and column_map is not None:
         chosen = np.append(chosen[column_map.kept], False)
     magnitudes = products.magnitudes(matrix) * (1 if chosen is None else chosen)
-    _refuse_vanishing_columns(magnitudes, column_map, "to standardize. Rescale the column.")
+    scaling.refuse_vanishing(magnitudes, column_map, "to standardize. Rescale the column.")
     deviations = scaling.deviations(matrix, costs)
     return deviations if chosen is None else np.where(chosen, deviations, 1)
-
-
-def _refuse_vanishing_columns(magnitudes: Floats, column_map: ColumnMap | None, end: str) -> None:
-    for place in np.flatnonzero((magnitudes > 0) & (magnitudes < VANISHING)):
-        raise ValueError(
-            f"Column {place if column_map is None else column_map.kept[place]} of X has only "
-            f"values below {VANISHING:g}, too small {end}"
-        )

@@ -4,9 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Floats
 from fastmaxent.training import products
+
+
+def refuse_vanishing(
+    magnitudes: Floats, column_map: ColumnMap | None, end: str, least: float = 1e-30
+) -> None:
+    """`magnitudes` are the columns' sums of |x|, and `end` completes "too small ..."."""
+    for place in np.flatnonzero((magnitudes > 0) & (magnitudes < least)):
+        raise ValueError(
+            f"Column {place if column_map is None else column_map.kept[place]} of X has only "
+            f"values below {least:g}, too small {end}"
+        )
 
 
 def centres_of(matrix: Matrix) -> Floats | None:

@@ -87,13 +87,8 @@ class Examples:
 
     def refuse_vanishing_columns(self) -> None:
         """For whatever divides by a column's variance."""
-        sizes = products.magnitudes(self.matrix)
-        for place in np.flatnonzero((sizes > 0) & (sizes < VANISHING)):
-            column = place if self.column_map is None else self.column_map.kept[place]
-            raise ValueError(
-                f"Column {column} of X has only values below {VANISHING:g}, "
-                "too small to have a variance. Rescale the column."
-            )
+        end = "to have a variance. Rescale the column."
+        scaling.refuse_vanishing(products.magnitudes(self.matrix), self.column_map, end, VANISHING)
 
     def model(self, weights: Weights, intercept: Floats, link: str, **more: Any) -> Model:
         n_features = self.whole.n_columns if self.column_map is None else self.column_map.n_columns
