@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fastmaxent.cli.label_lines import multilabel_batches
 from fastmaxent.cli.terminal import say
 from fastmaxent.core.table import Table
 from fastmaxent.core.types import Array, Floats
@@ -134,9 +133,8 @@ class DataFile:
             yield Batch(chunk.rows, at_lines(self.name, chunk.lines), labels, kept=kept)
 
     def _fasttext(self) -> Iterator[Batch]:
-        if self.request.multilabel:
-            return multilabel_batches(self.source, self.request.labelled, self.on_read)
-        return fasttext_batches(self.source, self.request.labelled, self.on_read)
+        request = self.request
+        return fasttext_batches(self.source, request.labelled, self.on_read, request.multilabel)
 
     def _jsonl(self) -> Iterator[Batch]:
         from fastmaxent.io.jsonl import read_jsonl

@@ -23,8 +23,10 @@ class Texts(NamedTuple):
     texts: list[str]
 
 
-def read_fasttext(source: Source, on_read: OnRead | None = None) -> Iterator[Texts]:
-    """The file, a block at a time."""
+def read_fasttext(
+    source: Source, on_read: OnRead | None = None, multilabel: bool = False
+) -> Iterator[Texts]:
+    """The file, a block at a time. With `multilabel`, spaces part a line's labels."""
     for first_line, block, size in lines_in_place(source, BLOCK_SIZE, on_read):
         chunk = Texts(first_line, [], [])
         try:
@@ -33,7 +35,7 @@ def read_fasttext(source: Source, on_read: OnRead | None = None) -> Iterator[Tex
             line = first_line + len(chunk.texts)
             raise InputError(name_of(source), line, "the text is not UTF-8") from None
         for label in dict.fromkeys(chunk.labels):
-            if label is not None and (not label or " " in label):
+            if label is not None and (not label or (" " in label and not multilabel)):
                 line = first_line + chunk.labels.index(label)
                 raise InputError(name_of(source), line, _fault(label))
         yield chunk

@@ -30,13 +30,13 @@ def svmlight_batches(
 
 
 def fasttext_batches(
-    source: Source, labelled: bool = True, on_read: OnRead | None = None
+    source: Source, labelled: bool = True, on_read: OnRead | None = None, multilabel: bool = False
 ) -> Iterator[Batch]:
-    """If they are not `labelled`, a blank line is an empty text."""
+    """If they are not `labelled`, a blank line is an empty text. `multilabel` gives lists."""
     from fastmaxent.io.fasttext import read_fasttext
 
     name = name_of(source)
-    for first_line, labels, texts in read_fasttext(source, on_read):
+    for first_line, labels, texts in read_fasttext(source, on_read, multilabel):
         lines: Sequence[int] = range(first_line, first_line + len(texts))
         if not labelled:
             yield Batch(texts, at_lines(name, lines))
@@ -45,6 +45,7 @@ def fasttext_batches(
             filled = list(map(any, zip(labels, texts, strict=True)))
             lines, labels = list(compress(lines, filled)), list(compress(labels, filled))
             texts = list(compress(texts, filled))
-        if None in labels:
+        if None in labels and not multilabel:
             raise InputError(name, lines[labels.index(None)], "the line has no __label__")
-        yield Batch(texts, at_lines(name, lines), objects(labels))
+        given = [own.split(" ") if own else [] for own in labels] if multilabel else labels
+        yield Batch(texts, at_lines(name, lines), objects(given))

@@ -19,7 +19,6 @@ from fastmaxent.training.penalties.shape import Shape, shape_of
 from fastmaxent.training.penalty import strength_of
 
 
-
 @dataclass(frozen=True, eq=False)
 class Design:
     matrix: Matrix

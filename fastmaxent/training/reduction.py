@@ -47,7 +47,10 @@ def solve(
         design = design_of(checked, options, len(tasks) * first.loss.width, weights, rows, scaled)
         if len(tasks) == 1:
             return _solve_task(design, first, options, earlier, report)
-        is_dense = not (options.makes_zeros or first.loss.has_support) and first.rows is None
+        # A hinge leaves many zeros, but gathering the rest holds them twice.
+        is_vast = design.matrix.n_columns * len(tasks) > 2 * design.matrix.n_entries
+        has_zeros = options.makes_zeros or (first.loss.has_support and is_vast)
+        is_dense = not has_zeros and first.rows is None
         del first
         return _solve_all(design, tasks, options, earlier, report, is_dense)
 

@@ -146,10 +146,8 @@ def test_constant_empty_and_repeated_columns_and_empty_rows(kind):
 
 @every_kind
 @pytest.mark.parametrize("fit_intercept", [False, True])
-def test_raw_columns_and_a_timestamp(kind, fit_intercept, request):
+def test_raw_columns_and_a_timestamp(kind, fit_intercept):
     """Larger values need smaller weights, so the optimum cannot be higher than with plain ones."""
-    if "hinge" in kind and not fit_intercept:
-        request.applymarker(pytest.mark.xfail(reason="the line search gives up too soon"))
     svm, X, y = case(kind, fit_intercept=fit_intercept)
     plain = svm.fit(X, y).objective_
     X = np.c_[X * [1, 1e2, 1e4, 1e6], 1.6e9 + 1e3 * np.arange(len(y))]

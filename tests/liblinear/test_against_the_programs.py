@@ -97,7 +97,7 @@ def test_odd_files_and_extreme_costs_converge(ours, theirs, solver, oddity):
     X, y = data.table(30, 4, 3, density=1)
     X = ODD_MATRICES[oddity](X)
     write_svmlight("train", X, y, zero_based=False)
-    for flags in f"-s {solver} -c 1e-9 -B 1", f"-s {solver} -c 1000 -B 0":
+    for flags in f"-s {solver} -c 1e-9 -B 1", f"-s {solver} -c 1000 -B 0 -p 0":
         assert not ours(f"train {flags} train ours").err
         theirs(f"train {flags} train theirs")
         assert objective(X, y, "ours", flags) <= objective(X, y, "theirs", flags) * (1 + 1e-8)

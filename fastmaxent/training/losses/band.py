@@ -58,7 +58,7 @@ class BandLoss(Loss):
 
     @property
     def has_support(self) -> bool:
-        return self.is_hinge or self.radius > 0
+        return self.is_hinge or self.radius > 0 or self.cap < math.inf
 
     @property
     def suits_descent(self) -> bool:
@@ -108,7 +108,7 @@ class BandLoss(Loss):
 
     def _is_bent(self, residuals: Floats) -> Array:
         sizes = np.abs(residuals)
-        return (sizes < self.cap) & ((sizes > 0) | (not self.has_support))
+        return (sizes < self.cap) & ((sizes > 0) | (not (self.is_hinge or self.radius)))
 
     def _bends(self, residuals: Floats) -> Floats:
         return self._is_bent(residuals) / self.softness + FLAT

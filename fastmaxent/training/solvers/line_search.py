@@ -50,7 +50,7 @@ def search(problem: Problem, point: Point, direction: Direction) -> Move:
         slope += penalty.l1 * (np.abs(weights + direction.weights) - np.abs(weights)).sum()
     decrement = max(-float(slope), 0)
     length = 1.0
-    for _ in range(60):
+    for _ in range(200):
         trial = at(length)
         fall = point.objective - trial.objective
         if fall >= 0.01 * length * decrement - NOISE * point.objective:
