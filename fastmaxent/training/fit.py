@@ -14,7 +14,7 @@ from fastmaxent.model.links import resolved
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.reduction import solve
+from fastmaxent.training.reduction import Solution, solve
 from fastmaxent.training.tasks import Statement, stated
 
 
@@ -47,11 +47,18 @@ def fit(
         scaled=None if fitted is None else fitted.scaled,
         earlier=earlier if earlier and _suits(earlier, statement, n_features) else None,
     )
-    weights, intercept = solution.weights, solution.intercept
     if options.multiclass == "crammer_singer" and len(statement.classes) == 2:
-        weights, intercept = np.diff(as_array(weights)), np.diff(intercept)
+        weights, intercept = np.diff(as_array(solution.weights)), np.diff(solution.intercept)
+        solution = solution._replace(weights=weights, intercept=intercept)
+    return result_of(solution, statement, checked, fitted)
+
+
+def result_of(
+    solution: Solution, statement: Statement, checked: Checked, fitted: FeatureMap | None
+) -> Fit:
     model = Model(
-        *(statement.classes, n_features, checked.names, intercept, weights, solution.column_map),
+        *(statement.classes, checked.matrix.n_columns, checked.names),
+        *(solution.intercept, solution.weights, solution.column_map),
         link=statement.link,
         features=fitted,
         prior=statement.prior,

@@ -10,8 +10,7 @@ import numpy as np
 from fastmaxent.core.checks import Checked
 from fastmaxent.core.types import Integers
 from fastmaxent.features.protocol import FeatureMap, Recipe
-from fastmaxent.model.model import Model
-from fastmaxent.training.fit import Fit, featurised
+from fastmaxent.training.fit import Fit, featurised, result_of
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Prepared, Solution, Task, prepare
 from fastmaxent.training.reduction import solve
@@ -65,12 +64,4 @@ class Study:
         return self.result(solve(self.checked, tasks, options, rows=task.rows, scaled=scaled))
 
     def result(self, solution: Solution) -> Fit:
-        statement, checked = self.statement, self.checked
-        described = statement.classes, checked.matrix.n_columns, checked.names
-        model = Model(
-            *(*described, solution.intercept, solution.weights, solution.column_map),
-            link=statement.link,
-            features=self.features,
-            prior=statement.prior,
-        )
-        return Fit(model, solution.status, solution.history)
+        return result_of(solution, self.statement, self.checked, self.features)
