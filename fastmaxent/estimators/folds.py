@@ -64,7 +64,8 @@ class Folds:
             weights = None if self.sample_weight is None else self.sample_weight[train]
             features, checked = featurised(rows_of(self.X, train), weights, options, self.recipe)
             study = Study(features, checked, study.statement, task._replace(rows=None))
-            options = carried_over(options, self.study.checked, checked)
+            if not getattr(self.recipe, "hash_bits", None):  # hashed columns never move
+                options = carried_over(options, self.study.checked, checked)
         else:
             matrix = replace(study.checked.matrix, n_threads=options.n_threads)
             study = replace(study, checked=replace(study.checked, matrix=matrix))
