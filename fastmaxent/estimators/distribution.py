@@ -34,8 +34,8 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
     tol : float, default=1e-10
         Bounds `gap_`. The error of a moment is about its square root, or less.
     max_iter : int, default=500
-        The most steps of Newton's method.
-    l1_ratio, n_jobs
+        The most steps of Newton's method, in each round.
+    l1_ratio, penalty_factor, bounds, p_norm, max_nonzero, n_jobs
         As in LogisticRegression.
 
     Attributes
@@ -57,6 +57,10 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
         *,
         alpha: float | None = None,
         l1_ratio: float = Parameters.l1_ratio,
+        penalty_factor: Any = None,
+        bounds: tuple[Any, Any] | None = None,
+        p_norm: float | None = None,
+        max_nonzero: int | None = None,
         tol: float = 1e-10,
         max_iter: int = 500,
         n_jobs: int | None = None,
@@ -64,6 +68,10 @@ class MaxentDistribution(BaseEstimator):  # type: ignore[misc]
         self.C = C
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.p_norm = p_norm
+        self.max_nonzero = max_nonzero
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
