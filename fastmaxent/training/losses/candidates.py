@@ -17,6 +17,11 @@ from fastmaxent.training.grouped import combined
 from fastmaxent.training.losses.base import Loss, has_one_sign
 from fastmaxent.training.losses.segments import Segments
 
+# Offsets may leave a gold row with no curvature. It is lent enough that a line search can cut its
+# step down to size.
+LEAST_SHARE = 1e-10
+CANCELLATION = 4e-15  # what a covariance may lose to rounding, which must not leave it indefinite
+
 
 @dataclass(frozen=True, eq=False)
 class CandidateLoss(Loss):
@@ -31,7 +36,8 @@ class CandidateLoss(Loss):
 
     @cached_property
     def segments(self) -> Segments:
-        return Segments(self.bounds, self.targets, self.costs[self.bounds[:-1]], self.n_threads)
+        costs = self.costs[self.bounds[:-1]]
+        return Segments(self.bounds, self.targets, costs, self.n_threads, LEAST_SHARE)
 
     def evaluate(self, scores: Floats) -> tuple[float, Floats]:
         return self.segments.evaluate(scores)
@@ -79,6 +85,7 @@ class CandidateLoss(Loss):
 
         if self.segments.longest > 2:
             add(matrix, self.costs * rivals, 1)
+            np.fill_diagonal(hessian, hessian.diagonal() * (1 + CANCELLATION))
             add(combined(matrix, self.bounds, shares), costs * masses, -1)
             np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), 0))
         shares[favourites] = -1
