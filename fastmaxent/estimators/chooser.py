@@ -1,7 +1,7 @@
 """What the estimators of candidates share: both kinds of input, and all that a Model gives."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from fastmaxent.training.candidates import (
 from fastmaxent.training.labels import checked_amounts
 from fastmaxent.training.options import Options
 from fastmaxent.training.study import Study
-
-if TYPE_CHECKING:
-    pass
 
 
 class Table(NamedTuple):

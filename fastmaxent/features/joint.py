@@ -22,7 +22,10 @@ class Pairs:
 
     def rows(self, function: Callable[[Any, Any], Any]) -> list[Any]:
         pairs = zip(self.inputs, self.candidates, strict=True)
-        return [function(x, label) for x, labels in pairs for label in labels]
+        rows = [function(x, label) for x, labels in pairs for label in labels]
+        if rows and rows[0] is None:
+            raise ValueError("feature_function returned None. It must return a dict of features.")
+        return rows
 
     def counts(self, golds: list[Mapping[Any, Any]]) -> Floats:
         """Of each pair. A gold label that is no candidate is lost."""
@@ -74,7 +77,8 @@ def golds_of(y: Any) -> list[Mapping[Any, Any]]:
     golds = []
     for gold in _listed(y, "labels"):
         if not isinstance(gold, Mapping):
-            several = gold if isinstance(gold, list | set | frozenset) else [gold]
+            gold = gold.tolist() if isinstance(gold, np.ndarray) else gold
+            several = gold if isinstance(gold, (list, set, frozenset)) else [gold]
             gold = {label: 1 for label in several if not plain.is_missing(label)}
         golds.append(gold)
     return golds

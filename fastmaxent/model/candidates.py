@@ -11,9 +11,8 @@ from fastmaxent.core.csr import is_sparse
 from fastmaxent.core.groups import checked_groups
 from fastmaxent.core.machine import thread_count
 from fastmaxent.core.types import Floats, Integers
+from fastmaxent.model.inputs import matrix_of
 from fastmaxent.model.scoring import Scoring
-
-FEW_ROWS = 32  # of an array, which are quicker to score one by one
 
 
 class Ranker:
@@ -48,17 +47,25 @@ class Ranker:
         return self.scoring.batch(X, n_jobs, 1, "scores")[0][:, 0]
 
     def _scores_of_one(self, candidates: Any, offset: Any) -> Floats:
-        is_short_array = type(candidates) is np.ndarray and len(candidates) <= FEW_ROWS
-        if isinstance(candidates, list | tuple) or is_short_array:
-            scores = np.array(list(map(self.score_one, candidates)))
-        elif is_sparse(candidates) or hasattr(candidates, "shape"):
-            scores = self._scores(candidates, 1)
+        if isinstance(candidates, (list, tuple)):
+            scores = np.fromiter(map(self.score_one, candidates), np.float64, len(candidates))
+        elif hasattr(candidates, "shape"):
+            scores = self._scores_of_matrix(candidates)
         else:
             kind = type(candidates).__name__
             raise ValueError(f"Candidates come as a list or a matrix of rows, not as a {kind}.")
         if not len(scores):
             raise ValueError("There are no candidates to choose among.")
         return _with_offset(scores, offset)
+
+    def _scores_of_matrix(self, X: Any) -> Floats:
+        """One call of the kernel if X needs no map and has no names. A batch words any fault."""
+        if (type(X) is np.ndarray and self.scoring.features is None) or is_sparse(X):
+            matrix = matrix_of(X, 1)
+            scores = np.empty(matrix.n_rows)
+            if self.scoring.scorer.score(matrix, 0, len(scores), scores=scores):
+                return scores
+        return self._scores(X, 1)
 
 
 def _with_offset(scores: Floats, offset: Any) -> Floats:

@@ -97,7 +97,9 @@ def _checked_moments(moments: Any, checked: Checked, fitted: FeatureMap | None) 
     if means.shape != (n_columns,):
         raise ValueError(f"F has {n_columns} columns, but moments has shape {means.shape}.")
     for column in np.flatnonzero(~(np.abs(means) <= LARGEST_VALUE)):
-        raise ValueError(f"moments has {means[column]} for column {column}; it must be finite.")
+        raise ValueError(
+            f"moments has {means[column]} for column {column}; the limit is {LARGEST_VALUE:g}."
+        )
     return means
 
 

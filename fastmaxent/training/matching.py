@@ -44,7 +44,7 @@ def matched(
     if math.isinf(options.C) and options.bounds is None and options.max_nonzero is None:
         return _exactly(checked, wanted, ROUNDING * sizes, offsets, options), 1
     # An objective below the lift proves the moments impossible. These penalties then set no floor.
-    is_linear = math.isinf(options.C) or options.l1_ratio == 1 or options.p_norm == 1
+    is_linear = math.isinf(options.C) or options.l1_ratio == 1 or (options.p_norm or 2) <= 1
     if options.bounds is None and is_linear:
         most = 1.0
     else:

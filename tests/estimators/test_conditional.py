@@ -343,3 +343,20 @@ def test_it_is_an_estimator():
 
 def test_a_fit_within_bounds_gets_no_standard_errors():
     assert fitted(C=INF, bounds=(0, None)).summary(*SMALL).covariance is None
+
+
+@pytest.mark.parametrize("seed", [16, 56])
+def test_a_lasso_converges_when_offsets_leave_the_gold_row_no_probability(seed):
+    rng, (X, y, groups) = np.random.default_rng(seed), choices(1, 200, 6, largest=1000, seed=29)
+    X, offset = X * 10 ** rng.uniform(-2, 6, 200), 300 * rng.normal(size=len(y))
+    model = fitted(Choices(X, y, groups), offset=offset, C=200, l1_ratio=1)
+    assert model.gap_ <= model.tol
+
+
+def test_gold_labels_may_come_in_arrays_and_a_missing_return_is_named():
+    golds = np.array([["x", "y"], ["y", "z"]])
+    model = fm.ConditionalMaxent(feature_function=lambda x, label: {(x, label): 1})
+    expected = model.fit(["a", "b"], golds.tolist()).coef_
+    assert_array_equal(model.fit(["a", "b"], golds).coef_, expected)
+    with pytest.raises(ValueError, match="feature_function returned None"):
+        model.set_params(feature_function=lambda x, label: None).fit(["a", "b"], golds)

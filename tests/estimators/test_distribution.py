@@ -69,6 +69,25 @@ def test_the_moments_of_any_distribution_are_met(seed):
     assert_allclose(misses / F.std(axis=0), 0, atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounded_moments_of_dependent_columns_give_the_distribution_of_the_exact_ones(seed):
+    rng = np.random.default_rng(seed)
+    plain = rng.integers(3, size=(rng.choice([4, 40]), 3)).astype(float)
+    p = rng.dirichlet(np.ones(len(plain))) * (plain[:, 0] >= seed % 2 * plain[:, 0].max())
+    F = np.c_[plain, plain @ rng.normal(size=(3, 4))] / 100 + 1e6
+    model = fitted(F, moments=p / p.sum() @ F)
+    assert_allclose(model.probabilities_, fitted(plain, p).probabilities_, atol=1e-5)
+
+
+def test_bounds_and_factors_say_which_moments_must_hold():
+    F, jaynes = np.c_[DIE, DIE % 2], fitted(DIE, moments=[4.5]).probabilities_
+    at_least = fitted(F, moments=[3, 0.7], bounds=(0, None))
+    assert_allclose(at_least.probabilities_, np.tile([0.7, 0.3], 3) / 3)
+    for more in {"max_nonzero": 1}, {"C": 1, "l1_ratio": 1, "penalty_factor": [0, 1]}:
+        assert_allclose(fitted(F, moments=[4.5, 0.7], **more).probabilities_, jaynes, atol=1e-7)
+    assert fitted(DIE, moments=[9], C=3, p_norm=1.5).coef_ == pytest.approx(36)
+
+
 def test_moments_on_the_boundary_leave_some_rows_no_probability():
     for model in fitted(DIE, moments=6), fitted(DIE, [0, 0, 0, 0, 0, 9]):
         assert_allclose(model.probabilities_, np.eye(6)[5], atol=1e-12)
@@ -82,6 +101,9 @@ def test_moments_on_the_boundary_leave_some_rows_no_probability():
         (DIE, [6.0001], {}),
         (DIE, [5.5], {"prior": [1, 1, 1, 1, 1, 0]}),
         (DIE, [7], {"C": 2, "l1_ratio": 1}),
+        (DIE, [7], {"C": 2, "p_norm": 0.5}),
+        (DIE, [7], {"C": 2, "penalty_factor": 0}),
+        (DIE, [7], {"bounds": (0, None)}),
         (np.c_[DIE, DIE**2], [3, 8.9], {}),
         (np.c_[DIE, DIE], [3, 3.001], {}),
         (np.c_[DIE, np.ones(6)], [3, 1.001], {}),
