@@ -113,13 +113,15 @@ class Search:
         part = replace(whole.select(columns), penalty=penalty)
         first = part.point(as_array(start.weights)[columns] * is_allowed[columns], start.intercept)
         options = replace(self.options, max_iter=self.options.max_iter - len(self.history) or 1)
-        point, status, history, _ = Driver(part, self.unit, options, self.report).run(first)
-        self.status = status
         done = self.history[-1] if self.history else Progress(0, "", 0, 0, 0)
-        self.history += [
-            Progress(done.iteration + n, solver, objective, math.inf, done.seconds + seconds)
-            for n, solver, objective, _, seconds in history
-        ]
+
+        def continued(step: Progress) -> Progress:
+            n, seconds = done.iteration + step.iteration, done.seconds + step.seconds
+            return step._replace(iteration=n, gap=math.inf, seconds=seconds)
+
+        driver = Driver(part, self.unit, options, lambda step: self.report(continued(step)))
+        point, self.status, history, _ = driver.run(first)
+        self.history += map(continued, history)
         weights[columns] = as_array(point.weights)
         return whole.point(weights, point.intercept, point.scores)
 

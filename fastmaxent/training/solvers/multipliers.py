@@ -22,14 +22,16 @@ from fastmaxent.training.solvers.newton import FEW_COLUMNS
 from fastmaxent.training.solvers.protocol import Goal, Solver, Step
 
 FIRST_SOFTNESS, LEAST_SOFTNESS, HARDENING = 3.0, 1e-5, 5  # a spring's give, against the loss's
+POWER_SOFTNESS = 0.03  # a power well above one has no kink to find
 DAMPING = 1e-3  # of the loss's curvature, while the gap is large
 MOST_STEPS, EASY_STEPS = 30, 8  # in a round
 NEAR = 0.8  # of l1: a column that pulls less sits a round out
 
 
 def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
-    penalty, softness, gap = problem.penalty, FIRST_SOFTNESS, 1.0
+    penalty, gap = problem.penalty, 1.0
     assert isinstance(penalty, ShapedPenalty)
+    softness = FIRST_SOFTNESS if penalty.shape.power < 1.2 else POWER_SOFTNESS
     weights, reached = as_array(start.weights).copy(), start
     gradient = problem.gradient(start.residuals)
     forces = -gradient * (weights != 0)
@@ -42,8 +44,9 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
         envelope = Envelope(0, 0, part.penalty, softness / scales, forces[columns], damping)
         part = replace(part, penalty=envelope)
         reached = part.point(weights[columns], reached.intercept)
-        # A certificate needs the gradient itself to be small, and the decrement is its square.
-        tol, work, n_steps = max(0.03 * gap, 0.03 * goal.tol) ** (2 if is_whole else 1), 0.0, 0
+        # A certificate is of first order in the gradient, and the decrement is of second.
+        tol = (0.03 * max(gap, 0.01 * goal.tol)) ** (1.5 if is_whole else 1)
+        work, n_steps = 0.0, 0
         for step in islice(smooth_solver(part, reached, goal._replace(tol=tol)), MOST_STEPS):
             assert isinstance(step, Step)
             reached, work, n_steps = step.point, work + step.work, n_steps + 1
@@ -58,13 +61,13 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
             weights -= (shifts := _best_shifts(penalty, weights))
             weights, forces = penalty.clipped(weights), np.where(shifts, -gradient, forces)
         point = problem.point(weights.copy(), reached.intercept)
-        proof = reached.residuals.copy()
-        if penalty:
-            bound = DualPoint(problem, proof).bound()
-        else:  # the Lagrangian, as far as Newton's method can tell its least value
-            tension = float(np.vdot(bend.gradient, as_array(reached.weights) - anchors))
-            bound = point.objective - abs(point.objective - (reached.loss + tension - decrement))
-        gap = min(gap, relative_gap(point.objective, bound))
+        # The Lagrangian, as far as Newton's method can tell its least value.
+        estimate = reached.loss + point.penalty - decrement
+        estimate += float(np.vdot(bend.gradient, as_array(reached.weights) - anchors))
+        estimate = point.objective - abs(point.objective - estimate)
+        proof = reached.residuals.copy() if step.proof is None else step.proof
+        bound = DualPoint(problem, proof).bound() if penalty else estimate
+        gap = min(gap, relative_gap(point.objective, estimate if is_whole else bound))
         yield Step(point, bound, work + 4 * problem.matrix.work(problem.width), proof=proof)
         if is_whole and n_steps < MOST_STEPS:
             softness = max(softness / (HARDENING if n_steps <= EASY_STEPS else 2), LEAST_SOFTNESS)
