@@ -45,14 +45,14 @@ class Solver(NamedTuple):
 
 
 SOLVERS = {
-    0: Solver("classes", "log", 0, 0.01, 1e-5),
+    0: Solver("classes", "log", 0, 0.01, 1e-5, most_slack=16),
     1: Solver("classes", "squared_hinge", 0, 0.1, 1e-6, most_slack=16),
     2: Solver("classes", "squared_hinge", 0, 0.01, 1e-4, most_slack=16),
     3: Solver("classes", "hinge", 0, 0.1, 1e-4, most_slack=16),
     4: Solver("classes", "crammer_singer", 0, 0.1, 3e-3, least_slack=1e-5),
-    5: Solver("classes", "squared_hinge", 1, 0.01, 3e-3),
-    6: Solver("classes", "log", 1, 0.01, 1e-2),
-    7: Solver("classes", "log", 0, 0.1, 1e-7),
+    5: Solver("classes", "squared_hinge", 1, 0.01, 3e-3, most_slack=5),
+    6: Solver("classes", "log", 1, 0.01, 1e-2, most_slack=5),
+    7: Solver("classes", "log", 0, 0.1, 1e-7, most_slack=8),
     11: Solver("regression", "squared_hinge", 0, 0.0001, 1e-6),
     12: Solver("regression", "squared_hinge", 0, 0.1, 1e-3),
     13: Solver("regression", "hinge", 0, 0.1, 1e-2),

@@ -55,7 +55,7 @@ class Driver:
         del start
         if not self.best.objective:  # as for a label that no row has
             return Outcome(self.best, Status.CONVERGED, [self._progress(1, "none")])
-        stages, is_small = plan(self.problem, self.options.solver)
+        stages, is_small = plan(self.problem, self.options.solver, self.options.tol)
         self.target = FULL_PRECISION if is_small else max(self.options.tol, FULL_PRECISION)
         for stage in stages:
             status = self._run_stage(stage)

@@ -22,6 +22,7 @@ NEWTON_STEPS, SAMPLED_NEWTON_STEPS = 8, 3  # typical counts, to compare solvers 
 DUAL_PASSES, LASSO_DUAL_PASSES = 40, 250
 DUAL_OVERRUN = 6  # the most work that dual ascent gets under L1, over what was expected
 DENSE_WEIGHTS = 12  # under L1, dual ascent may hold every weight if that many rows x classes would
+ROUGH = 1e-2  # a `tol`
 CD_SWEEPS = 100
 KINKED_ROUNDS = 4  # what a problem with kinks costs Newton's method, in smooth problems
 SUPPORT_PASSES = 4  # and what finding a hinge's support costs conjugate gradients, on top
@@ -38,7 +39,7 @@ class Plan(NamedTuple):
     is_small: bool
 
 
-def plan(problem: Problem, solver: str) -> Plan:
+def plan(problem: Problem, solver: str, tol: float) -> Plan:
     a_pass = problem.matrix.work(problem.width)
     newton_step = _newton_step(problem, problem.matrix.n_columns)
     is_small = newton_step <= SMALL_WORK
@@ -52,7 +53,7 @@ def plan(problem: Problem, solver: str) -> Plan:
     if is_small:
         return Plan(_ladder(expected), is_small)
     if _is_lasso(problem):
-        return Plan(_lasso_stages(problem, expected["newton"]), is_small)
+        return Plan(_lasso_stages(problem, expected["newton"], tol >= ROUGH), is_small)
     passes = GRAM_CG_PASSES if affords_grams(problem) else NEWTON_CG_PASSES
     passes *= SUPPORT_PASSES if problem.loss.has_support and rounds > 1 else 1
     expected = {"newton-cg": rounds * passes * a_pass} | expected
@@ -86,17 +87,20 @@ def _ladder(expected: dict[str, float]) -> list[Stage]:
     return stages
 
 
-def _lasso_stages(problem: Problem, newton_work: float) -> list[Stage]:
+def _lasso_stages(problem: Problem, newton_work: float, is_rough: bool) -> list[Stage]:
     cd_work = _cd_work(problem)
     stages = _ladder({"cd": cd_work, "newton": newton_work})
     stages = stages or _ladder({"newton": 0})
     if stages[0].solver == "cd" and not problem.matrix.is_dense:
         stages = [Stage("cd", partial(_newton_on_support, problem)), *_ladder({"newton": 0})]
-    if (dual_work := _dual_work(problem)) >= newton_work:
+    # Descent crawls where columns overlap much: in dense data, and in indicators of several classes.
+    # With indicators it is also slow to give even a rough certificate.
+    is_indicators = problem.matrix.values is None
+    overlaps = problem.matrix.is_dense or (is_indicators and (problem.width > 1 or is_rough))
+    may_stall = problem.loss.has_support and not (is_rough and is_indicators)
+    if may_stall or (dual_work := _dual_work(problem)) >= newton_work:
         return stages
     stages.insert(0, Stage("dual", partial(_fixed, min(DUAL_OVERRUN * dual_work, newton_work))))
-    # Descent crawls where columns overlap much: in dense data, and indicators of several classes.
-    overlaps = problem.matrix.is_dense or (problem.matrix.values is None and problem.width > 1)
     if dual_work > cd_work and not overlaps:
         stages.insert(0, Stage("cd", partial(_fixed, dual_work)))
     return stages
@@ -129,8 +133,7 @@ def _dual_work(problem: Problem) -> float:
     matrix, (l1, l2) = problem.matrix, (problem.penalty.l1, problem.penalty.l2)
     weights = math.prod(problem.shape)
     dense_limit = max(matrix.n_entries, DENSE_WEIGHTS * matrix.n_rows * problem.width)
-    is_hard = problem.has_large_values or problem.loss.has_support or weights > dense_limit
-    if l1 and is_hard:
+    if l1 and (problem.has_large_values or weights > dense_limit):
         return math.inf
     stiff = stiffness(problem) / l2 if l2 else math.inf
     tallness = max(1 - matrix.n_columns / matrix.n_rows, 0)

@@ -23,6 +23,7 @@ cdef struct Dual:
     double threshold
     Py_ssize_t width
     Py_ssize_t padded
+    bint is_cached  # the sums are so few that fetching them early would only cost time
 
 
 cdef inline Dual dual_of(object state):
@@ -31,7 +32,7 @@ cdef inline Dual dual_of(object state):
         rows_of(problem.matrix), doubles(state.costs), doubles(problem.squared_lengths),
         doubles(problem.offsets), doubles(state.residuals), doubles(state.intercept),
         floats(state.schedule.gaps), state.bias, state.unit, state.gain, state.threshold,
-        len(state.intercept), state.sums.shape[1],
+        len(state.intercept), state.sums.shape[1], state.sums.nbytes <= 2**19,
     )
 
 

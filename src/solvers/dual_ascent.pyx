@@ -87,7 +87,7 @@ cdef void _ascend_single(
     cdef Row row
     for n in range(size):
         i, following = order[n], order[min(n + 1, size - 1)]
-        row = row_before(&dual.rows, i, dual.rows.starts[following])
+        row = row_before(&dual.rows, i, dual.rows.starts[i if dual.is_cached else following])
         stiffness = dual.costs[i] * (dual.gain * dual.squared_lengths[i] + dual.bias)
         gather(&dual, row, sums, 1, &own)
         score = dual.gain * own + intercept + (dual.offsets[i] if dual.offsets else 0)
@@ -107,7 +107,8 @@ cdef void _ascend_single(
             dual.residuals[i] = residual
             intercept += dual.bias * moved
             row_add(row, <real>moved, sums)
-        prefetch_rest(row_at(&dual.rows, following), row.size, sums, sizeof(real))
+        if not dual.is_cached:
+            prefetch_rest(row_at(&dual.rows, following), row.size, sums, sizeof(real))
     dual.intercept[0] = intercept
 
 

@@ -3,6 +3,7 @@
 Leaving rows out can only lower the optimum, so the smaller problem's bound holds for the whole.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,6 +15,7 @@ from fastmaxent.training.problem import Point, Problem
 from fastmaxent.training.solvers.protocol import Goal, Solver, Step, Unchecked
 
 NEAR = 0.75  # a row is near the margin if it would be inside with this share of its scores
+GROWTH, FEWEST = 2.5, 500  # rows that are kept: for each that has a say, and besides
 FEW = 0.5  # of the rows
 RIVALS = 4  # rows of the commonest kind in a first guess, for each of the others
 FIRST_TOL, FORGETFUL_ROUNDS = 0.1, 2
@@ -39,10 +41,12 @@ def solve(solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterato
             if gap < max(missed, tol * (tol > goal.tol)):
                 break
         else:
-            if not (_near(problem, point) & ~is_kept).any() and tol <= goal.tol:
+            if tol <= goal.tol and not point.residuals[~is_kept].any():
                 return
         n_rounds += 1
-        is_kept = _near(problem, point) | (is_kept & (n_rounds > FORGETFUL_ROUNDS))
+        has_a_say = is_kept & point.residuals.any(axis=1)
+        is_kept = is_kept if n_rounds > FORGETFUL_ROUNDS else has_a_say
+        is_kept |= _near(problem, point, np.count_nonzero(has_a_say))
         tol = min(tol / 2, missed / 10)
     yield from solver(problem, point, goal)
 
@@ -56,9 +60,13 @@ def _checked(problem: Problem, step: Unchecked) -> Step:
     return _whole(problem, step.check())
 
 
-def _near(problem: Problem, point: Point) -> Array:
-    sizes = np.abs(point.residuals) + np.abs(problem.loss.evaluate(NEAR * point.scores)[1])
-    return sizes.max(axis=1) > 0
+def _near(problem: Problem, point: Point, n_held: float = math.inf) -> Array:
+    """The rows that are furthest inside the margin, or nearest to it: a few for each one held."""
+    sizes = np.abs(problem.loss.evaluate(NEAR * point.scores)[1]).max(axis=1)
+    sizes += np.abs(point.residuals).max(axis=1)
+    n_held = min(n_held, np.count_nonzero(point.residuals.any(axis=1)))
+    size = min(int(GROWTH * n_held) + FEWEST, len(sizes))
+    return sizes >= max(np.partition(sizes, -size)[-size], 1e-300)
 
 
 def _guess(problem: Problem, goal: Goal) -> Array:

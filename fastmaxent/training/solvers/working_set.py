@@ -69,11 +69,11 @@ class Pricer:
             if narrow:
                 close.append(columns[np.flatnonzero(sizes > FAR * l1) // width])
             found = np.flatnonzero(sizes > NEAR * l1)
-            found = found[_largest(sizes[found], room)]
+            found = found[largest(sizes[found], room)]
             weights, defects = np.zeros((2, len(found)))
             new = Pairs(columns[found // width], found % width, weights, gradients[found], defects)
             fresh = _joined(fresh, new)
-            fresh = fresh.take(_largest(self._pulls(fresh), room))
+            fresh = fresh.take(largest(self._pulls(fresh), room))
         is_whole = self.watched is None and np.count_nonzero(self._pulls(fresh) > l1) < room
         if narrow:
             self.watched = used_columns(np.concatenate(close).astype(np.int32), len(self.kept))
@@ -107,7 +107,7 @@ class Pricer:
             yield watched[span], block.scores(pulls, np.zeros(width)).ravel()
 
 
-def _largest(sizes: Floats, count: int) -> Integers:
+def largest(sizes: Floats, count: int) -> Integers:
     if len(sizes) <= count:
         return np.arange(len(sizes))
     return np.argpartition(sizes, -count)[-count:]
