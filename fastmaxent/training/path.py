@@ -164,7 +164,11 @@ class LassoWalk(Walk):
 
 def _walk_for(problem: Problem, options: Options) -> type[Walk]:
     """A small problem is solved to full precision, which no guess or screen would hasten."""
-    if options.max_nonzero or not problem.loss.is_smooth or plan(problem, options.solver, options.tol).is_small:
+    if (
+        options.max_nonzero
+        or not problem.loss.is_smooth
+        or plan(problem, options.solver, options.tol).is_small
+    ):
         return Walk
     if problem.penalty.l1 and options.p_norm in (None, 1):
         return LassoWalk

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastmaxent.core import kernels
 from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.checks import Checked
 from fastmaxent.core.machine import require_memory
@@ -105,7 +106,7 @@ def _solve_all(
 
 
 class _Stack:
-    """Gathers the problems' weights, without ever holding them twice."""
+    """Gathers the problems' weights: in their final table, or each one's non-zeros apart."""
 
     def __init__(self, shape: tuple[int, int], is_dense: bool) -> None:
         self.shape, self.table = shape, None
@@ -126,18 +127,13 @@ class _Stack:
             return self.table
         counts = np.zeros(self.shape[0] + 1, np.int64)
         for columns, _ in self.parts.values():
-            counts[1:][columns] += 1
-        bounds = counts.cumsum()
-        cursors, classes, values = (
-            bounds.copy(),
-            np.empty(bounds[-1], np.int32),
-            np.empty(bounds[-1]),
-        )
+            kernels.stacking.count(columns, counts[1:])
+        bounds, size = counts.cumsum(), counts.sum()
+        stacked = SparseWeights(bounds, np.empty(size, np.int32), np.empty(size), self.shape[1])
+        cursors = bounds.copy()
         for k in range(self.shape[1]):
-            columns, own = self.parts.pop(k)
-            places = cursors[columns]
-            classes[places], values[places], cursors[columns] = k, own, places + 1
-        return SparseWeights(bounds, classes, values, self.shape[1])
+            kernels.stacking.append(*self.parts.pop(k), k, cursors, stacked)
+        return stacked
 
 
 def _starts(earlier: Model | None) -> Callable[[int], Solution | None]:

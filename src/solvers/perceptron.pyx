@@ -11,7 +11,8 @@ import numpy as np
 
 from core.arrays cimport doubles, int32s
 from core.rows cimport (
-    Row, Rows, column, prefetch_row, row_add, row_before, row_gather, rows_of, value,
+    Row, Rows, column, prefetch_rest, prefetch_row, row_add, row_at, row_before, row_gather,
+    rows_of, value,
 )
 
 
@@ -38,11 +39,12 @@ def visit(
     with nogil:
         for turn in range(start, stop):
             i = turns[turn]
-            prefetch_row(row_before(&rows, turns[min(turn + 2, final)], 0))
+            prefetch_row(row_before(&rows, turns[min(turn + 3, final)], 0))
             row = row_before(&rows, i, rows.starts[turns[min(turn + 1, final)]])
             for k in range(width):
                 scores[k] = w[last + k]
             row_gather(row, w, width, scores)
+            prefetch_rest(row_at(&rows, turns[min(turn + 1, final)]), row.size, w, 8 * width)
             rival = _rival(scores, width, y[i])
             if rival >= 0:
                 mistakes += 1
