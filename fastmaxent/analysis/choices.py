@@ -13,8 +13,8 @@ from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.types import Floats, Integers
 from fastmaxent.model.model import Model
 from fastmaxent.training import products
-from fastmaxent.training.candidates import Choices, checked_choices
 from fastmaxent.training.grouped import combined
+from fastmaxent.training.maxent.candidates import Choices, checked_choices
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Prepared
 from fastmaxent.training.problem import Point

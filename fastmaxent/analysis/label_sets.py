@@ -8,14 +8,14 @@ import numpy as np
 
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.types import Array, Integers
-from fastmaxent.training.multilabel import COLLECTIONS, members_of
+from fastmaxent.training.multilabel import COLLECTIONS, collections_of, members_of
 
 
 def indicators(y: Any, n_rows: int, places: dict[Any, int]) -> Array:
     """From a 0/1 matrix, or a collection of labels a row. A new label is given the next place."""
     if len(getattr(y, "shape", ())) == 2:
         return _of_matrix(y, n_rows, places)
-    if len(y := list(y)) != n_rows:
+    if len(y := collections_of(y)) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(y)}.")
     for row, labels in enumerate(y):
         if not isinstance(labels, COLLECTIONS):

@@ -17,7 +17,7 @@ from fastmaxent.model.model import Model
 from fastmaxent.training.labels import checked_offsets, checked_targets, sample_weights
 from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.options import Options
-from fastmaxent.training.penalty import Penalty
+from fastmaxent.training.penalties.elastic_net import Penalty
 from fastmaxent.training.preparation import Prepared, prepare
 from fastmaxent.training.problem import Point
 

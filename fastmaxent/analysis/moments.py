@@ -14,7 +14,6 @@ from fastmaxent.core.types import Floats
 from fastmaxent.model.decisions import label_tuple, place_of
 from fastmaxent.model.model import Model
 from fastmaxent.training import products
-from fastmaxent.training.candidates import checked_choices
 from fastmaxent.training.labels import (
     checked_amounts,
     checked_offsets,
@@ -22,6 +21,7 @@ from fastmaxent.training.labels import (
     number_classes,
     sample_weights,
 )
+from fastmaxent.training.maxent.candidates import checked_choices
 from fastmaxent.training.multilabel import is_multilabel, members_of
 
 

@@ -115,7 +115,7 @@ class Scorer:
         groups = checked_groups(kept[-1], len(scores))
         if not self.request.labelled:
             return Contest(groups, scores, kept, np.empty(0), None)
-        from fastmaxent.training.candidates import group_weights
+        from fastmaxent.training.maxent.candidates import group_weights
 
         whole = joined(scored)
         with whole.placing_errors():

@@ -73,7 +73,7 @@ class Trainer:
         if groups is None:
             result = fit(X, y, weights, options, features=recipe)
         else:
-            from fastmaxent.training.candidates import fit_candidates
+            from fastmaxent.training.maxent.candidates import fit_candidates
 
             result, _ = fit_candidates(X, y, groups, weights, options, features=recipe)
         every = asdict(self._parameters()) | self.given

@@ -11,15 +11,15 @@ from fastmaxent.core.types import Array, Floats
 from fastmaxent.estimators.certified import Certified
 from fastmaxent.features import joint
 from fastmaxent.features.protocol import Recipe
-from fastmaxent.training.candidates import (
+from fastmaxent.training.labels import checked_amounts
+from fastmaxent.training.maxent.candidates import (
     Choices,
     checked_choices,
     featurised_candidates,
     group_weights,
 )
-from fastmaxent.training.labels import checked_amounts
 from fastmaxent.training.options import Options
-from fastmaxent.training.study import Study
+from fastmaxent.training.paths.study import Study
 
 
 class Table(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fastmaxent.estimators.chooser import Chooser
 from fastmaxent.estimators.transformer import Transformer
-from fastmaxent.training.candidates import fit_candidates
+from fastmaxent.training.maxent.candidates import fit_candidates
 from fastmaxent.training.options import Progress
 from fastmaxent.training.parameters import Parameters
 

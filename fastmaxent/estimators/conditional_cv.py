@@ -6,24 +6,25 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 
 from fastmaxent.core.groups import Groups
-from fastmaxent.core.types import Array
+from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.estimators.chooser import Chooser
 from fastmaxent.estimators.cv import Searching
 from fastmaxent.estimators.folds import LOG_LOSS, indexable, rows_of
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.inference import inferred
 from fastmaxent.features.protocol import Recipe
-from fastmaxent.training.candidates import Choices, featurised_candidates
+from fastmaxent.training.maxent.candidates import Choices, featurised_candidates
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.parameters import Parameters
+from fastmaxent.training.paths.selection import Fold
+from fastmaxent.training.paths.study import Study
+from fastmaxent.training.penalties.shape import carried_over
 from fastmaxent.training.preparation import Solution
-from fastmaxent.training.selection import Fold
-from fastmaxent.training.study import Study
-
-SCORINGS = LOG_LOSS, "accuracy"
 
 
 class ConditionalMaxentCV(Chooser, Searching):
@@ -33,8 +34,9 @@ class ConditionalMaxentCV(Chooser, Searching):
     ----------
     cv : int, splitter or list of (train, test), default=5
         It splits the groups, numbered as they first appear. A number means `KFold`.
-    scoring : {"neg_log_loss", "accuracy"}, default="neg_log_loss"
-        A mean over the held-out choices.
+    scoring : str or function, default="neg_log_loss"
+        That and "accuracy" are means over the held-out choices. Any other scikit-learn scorer sees
+        each candidate as a row of two classes: gold or not.
 
     The others, and the attributes, are those of ConditionalMaxent and LogisticRegressionCV.
     """
@@ -46,7 +48,7 @@ class ConditionalMaxentCV(Chooser, Searching):
         feature_function: Callable[[Any, Any], Any] | None = None,
         l1_ratios: float | Sequence[float] = (Parameters.l1_ratio,),
         cv: Any = 5,
-        scoring: str = LOG_LOSS,
+        scoring: Any = LOG_LOSS,
         one_standard_error: bool = False,
         penalty_factor: Any = None,
         bounds: tuple[Any, Any] | None = None,
@@ -94,8 +96,7 @@ class ConditionalMaxentCV(Chooser, Searching):
     ) -> Self:
         """Takes what ConditionalMaxent does."""
         options, ratios = self._options(), self._ratios()
-        if self.scoring not in SCORINGS:
-            raise ValueError(f"scoring must be one of {SCORINGS}, not {self.scoring!r}.")
+        get_scorer(self.scoring)  # refuses an unknown one before the work starts
         table, labels = self._training_table(X, y, groups, candidates, offset)
         default, X = inferred(table.X)
         recipe = self._recipe() or default
@@ -112,7 +113,7 @@ class GroupFolds:
     choices: Choices
     X: Any  # as `indexable` gives it
     recipe: Recipe | None
-    scoring: str
+    scoring: Any
 
     def split(self, cv: Any) -> list[Callable[[Options], Fold]]:
         """A function for each fold that has groups to learn from and groups to score."""
@@ -138,6 +139,7 @@ class GroupFolds:
         else:
             own = rows_of(self.X, learnt.groups.members)
             features, checked = featurised_candidates(own, options, self.recipe)
+            options = carried_over(options, self.study.checked, checked)
             study = learnt._replace(groups=Groups(learnt.groups.bounds)).study(features, checked)
             assert features is not None
             X = features.rows(X, options.n_threads)
@@ -147,7 +149,28 @@ class GroupFolds:
             scores += 0 if held.offsets is None else held.offsets
             if self.scoring == LOG_LOSS:
                 return -loss.evaluate(scores[:, None])[0] / held.weights.sum()
-            return float(np.average(held.targets[held.groups.best(scores)], weights=held.weights))
+            best = held.groups.best(scores)
+            if self.scoring == "accuracy":
+                return float(np.average(held.targets[best], weights=held.weights))
+            answers = Answers(loss.evaluate(scores[:, None])[1][:, 0] + held.targets, best)
+            is_gold, scorer = (held.targets > 0).astype(int), get_scorer(self.scoring)
+            weights = {"sample_weight": loss.costs} if np.ptp(loss.costs) else {}
+            return float(scorer(answers, X, is_gold, **weights))
 
         loss = held.task().loss
         return Fold(study.prepared(options), score)
+
+
+@dataclass(eq=False, repr=False)
+class Answers(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The held-out candidates' probabilities and winners, in the shape that a scorer asks for."""
+
+    probabilities: Floats
+    best: Integers
+    classes_ = np.arange(2)
+
+    def predict(self, X: Any) -> Integers:
+        return np.bincount(self.best, minlength=len(self.probabilities))
+
+    def predict_proba(self, X: Any) -> Floats:
+        return np.column_stack([1 - self.probabilities, self.probabilities]).clip(0, 1)

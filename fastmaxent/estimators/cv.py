@@ -17,12 +17,12 @@ from fastmaxent.estimators.folds import LOG_LOSS, Folds, indexable
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.features.inference import inferred
 from fastmaxent.training.driver import Status
-from fastmaxent.training.grid import grid_for
 from fastmaxent.training.labels import label_array, sample_weights
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.parameters import Parameters, recorded_model
-from fastmaxent.training.selection import Fold, cross_validate
-from fastmaxent.training.study import Study
+from fastmaxent.training.paths.grid import grid_for
+from fastmaxent.training.paths.selection import Fold, cross_validate
+from fastmaxent.training.paths.study import Study
 
 
 class Searching(Certified):

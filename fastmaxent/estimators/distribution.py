@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastmaxent.analysis.moments import Moments
 from fastmaxent.core.types import Integers
 from fastmaxent.estimators.certified import warn_of
-from fastmaxent.training.distribution import fit_distribution
+from fastmaxent.training.maxent.distribution import fit_distribution
 from fastmaxent.training.parameters import Parameters, recorded_model
 
 

@@ -19,10 +19,10 @@ from fastmaxent.model.model import Model
 from fastmaxent.training.fit import featurised
 from fastmaxent.training.labels import number_classes
 from fastmaxent.training.options import Options
+from fastmaxent.training.paths.selection import Fold
+from fastmaxent.training.paths.study import Study
 from fastmaxent.training.penalties.shape import carried_over
 from fastmaxent.training.preparation import Solution, Task
-from fastmaxent.training.selection import Fold
-from fastmaxent.training.study import Study
 
 LOG_LOSS = "neg_log_loss"
 

@@ -11,9 +11,9 @@ from fastmaxent.estimators.certified import Certified
 from fastmaxent.estimators.classifier import flat
 from fastmaxent.estimators.transformer import Transformer
 from fastmaxent.training.fit import fit
+from fastmaxent.training.maxent.soft_labels import SoftLabels
 from fastmaxent.training.options import Progress
 from fastmaxent.training.parameters import Parameters
-from fastmaxent.training.soft_labels import SoftLabels
 
 if TYPE_CHECKING:
     from fastmaxent.analysis.summary import Summary

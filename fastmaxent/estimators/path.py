@@ -14,12 +14,12 @@ from fastmaxent.estimators.cv import warn_of_path
 from fastmaxent.estimators.logistic import LogisticRegression
 from fastmaxent.model import layout, links
 from fastmaxent.model.model import Model
-from fastmaxent.training.grid import grid_for
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.parameters import recorded_model
-from fastmaxent.training.path import path
+from fastmaxent.training.paths.grid import grid_for
+from fastmaxent.training.paths.path import path
+from fastmaxent.training.paths.study import Study
 from fastmaxent.training.progress import reporter
-from fastmaxent.training.study import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from fastmaxent.model.liblinear_model import LiblinearModel, from_model
 from fastmaxent.model.model import Model
 from fastmaxent.training import one_class, reduction
 from fastmaxent.training.driver import Status
-from fastmaxent.training.reduction import Solution
+from fastmaxent.training.preparation import Solution
 
 
 def fit(statement: Statement) -> LiblinearModel:

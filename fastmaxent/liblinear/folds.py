@@ -23,7 +23,7 @@ from fastmaxent.training import one_class
 from fastmaxent.training.design import design_of
 from fastmaxent.training.driver import Status
 from fastmaxent.training.options import Progress
-from fastmaxent.training.path import path
+from fastmaxent.training.paths.path import path
 from fastmaxent.training.preparation import Solution, prepare_task
 from fastmaxent.training.progress import reporter
 

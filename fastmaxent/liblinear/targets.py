@@ -13,7 +13,7 @@ from fastmaxent.training.losses.band import BandLoss
 from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.losses.crammer_singer import CrammerSinger
 from fastmaxent.training.losses.log import LogLoss
-from fastmaxent.training.reduction import Task
+from fastmaxent.training.preparation import Task
 
 
 class Targets:

@@ -13,10 +13,11 @@ from fastmaxent.core.checks import Checked
 from fastmaxent.core.columns import ColumnMap, used_columns
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
+from fastmaxent.core.weights import Weights, divided_by_column, entries
 from fastmaxent.training import products, scaling
 from fastmaxent.training.options import Options
+from fastmaxent.training.penalties.elastic_net import strength_of
 from fastmaxent.training.penalties.shape import Shape, shape_of
-from fastmaxent.training.penalty import strength_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,14 @@ class Design:
     units: Floats | None  # the columns are divided by these
     centres: Floats | None  # and then these are subtracted
     shape: Shape | None  # of the penalty, if that is not the plain elastic net
+
+    def restored(self, weights: Weights, intercept: Floats) -> tuple[Weights, Floats]:
+        """In the units of the user's columns."""
+        if self.centres is not None:
+            columns, classes, values = entries(weights)
+            shifts = np.bincount(classes, self.centres[columns] * values, len(intercept))
+            intercept = intercept - shifts
+        return weights if self.units is None else divided_by_column(weights, self.units), intercept
 
 
 def design_of(

@@ -14,7 +14,8 @@ from fastmaxent.model.links import resolved
 from fastmaxent.model.model import Model
 from fastmaxent.training.driver import Status
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.reduction import Solution, solve
+from fastmaxent.training.preparation import Solution
+from fastmaxent.training.reduction import solve
 from fastmaxent.training.tasks import Statement, stated
 
 

@@ -15,9 +15,9 @@ from fastmaxent.core.weights import as_array
 from fastmaxent.training import products
 from fastmaxent.training.driver import Driver, Outcome, Status
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.penalties.elastic_net import Penalty
 from fastmaxent.training.penalties.shape import LARGEST_FACTOR, Shape
 from fastmaxent.training.penalties.shaped import ShapedPenalty
-from fastmaxent.training.penalty import Penalty
 from fastmaxent.training.problem import Point, Problem
 
 GROWTH = 1.5  # of the support, in a round

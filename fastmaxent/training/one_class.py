@@ -16,7 +16,7 @@ from fastmaxent.core.checks import Checked
 from fastmaxent.training import products
 from fastmaxent.training.losses.band import BandLoss
 from fastmaxent.training.options import Options
-from fastmaxent.training.reduction import Solution, Task
+from fastmaxent.training.preparation import Solution, Task
 from fastmaxent.training.reduction import solve as solve_tasks
 
 

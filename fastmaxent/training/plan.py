@@ -93,7 +93,7 @@ def _lasso_stages(problem: Problem, newton_work: float, is_rough: bool) -> list[
     stages = stages or _ladder({"newton": 0})
     if stages[0].solver == "cd" and not problem.matrix.is_dense:
         stages = [Stage("cd", partial(_newton_on_support, problem)), *_ladder({"newton": 0})]
-    # Descent crawls where columns overlap much: in dense data, and in indicators of several classes.
+    # Descent crawls where columns overlap much: in dense data, and indicators of several classes.
     # With indicators it is also slow to give even a rough certificate.
     is_indicators = problem.matrix.values is None
     overlaps = problem.matrix.is_dense or (is_indicators and (problem.width > 1 or is_rough))

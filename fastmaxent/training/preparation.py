@@ -12,15 +12,15 @@ from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.machine import require_memory
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Array, Floats, Integers
-from fastmaxent.core.weights import Weights, as_array, divided_by_column, entries, from_entries
+from fastmaxent.core.weights import Weights, as_array, entries, from_entries
 from fastmaxent.model.model import Model
 from fastmaxent.training import products
 from fastmaxent.training.design import Design, design_of
 from fastmaxent.training.driver import Outcome, Status
 from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.penalties.elastic_net import Penalty, strength_of
 from fastmaxent.training.penalties.shaped import ShapedPenalty
-from fastmaxent.training.penalty import Penalty, strength_of
 from fastmaxent.training.problem import Point, Problem
 
 ROW_ARRAYS, WEIGHT_ARRAYS = 6, 3  # the least that a fit holds at once
@@ -98,12 +98,7 @@ class Prepared:
         weights, intercept = point.weights, point.intercept
         if self.problem.width > 1 and self.problem.penalty.is_centred and not self.problem.penalty:
             weights = as_array(weights) - as_array(weights).mean(axis=1, keepdims=True)
-        if design.centres is not None:
-            columns, classes, values = entries(weights)
-            shifts = np.bincount(classes, design.centres[columns] * values, len(intercept))
-            intercept = intercept - shifts
-        if design.units is not None:
-            weights = divided_by_column(weights, design.units)
+        weights, intercept = design.restored(weights, intercept)
         if self.problem.width > 1:
             intercept = intercept - intercept.mean()
         support = np.abs(point.residuals).max(axis=1) > 0 if self.problem.loss.has_support else None

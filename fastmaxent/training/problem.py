@@ -13,8 +13,8 @@ from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import Weights
 from fastmaxent.training import products
 from fastmaxent.training.losses.base import Loss
+from fastmaxent.training.penalties.elastic_net import Penalty
 from fastmaxent.training.penalties.shaped import ShapedPenalty
-from fastmaxent.training.penalty import Penalty
 
 GRADIENT_BLOCK = 2**22  # numbers
 STRETCHES = 1 + 0.2 / 2.0 ** np.arange(16)

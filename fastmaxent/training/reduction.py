@@ -23,8 +23,6 @@ from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.preparation import Solution, Task, prepare_task
 from fastmaxent.training.progress import reporter
 
-__all__ = ["Solution", "Task", "solve"]
-
 
 def solve(
     checked: Checked,

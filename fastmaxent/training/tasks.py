@@ -15,10 +15,10 @@ from fastmaxent.training.losses.base import Loss
 from fastmaxent.training.losses.crammer_singer import CrammerSinger
 from fastmaxent.training.losses.log import LogLoss
 from fastmaxent.training.losses.soft import SoftLoss
+from fastmaxent.training.maxent.soft_labels import SoftLabels, checked_masses
 from fastmaxent.training.multilabel import ONE_LABEL, is_multilabel, members_of
 from fastmaxent.training.options import Options
 from fastmaxent.training.preparation import Task
-from fastmaxent.training.soft_labels import SoftLabels, checked_masses
 
 PAIR_BYTES = 4_000  # the least that one pair's weights and history take
 

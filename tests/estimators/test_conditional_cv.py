@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
 import fastmaxent as fm
@@ -67,8 +68,25 @@ def test_a_feature_function_and_a_grid_from_the_data():
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({"scoring": "f1"}, "scoring must"), ({"cv": [([], [1])]}, "no fold")],
+    [({"scoring": "f7"}, "scoring"), ({"cv": [([], [1])]}, "no fold")],
 )
 def test_bad_settings_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         fm.ConditionalMaxentCV(**parameters).fit(*choices())
+
+
+def test_another_scorer_sees_each_candidate_as_gold_or_not():
+    rng = np.random.default_rng(0)
+    X, groups = rng.standard_normal((90, 3)), np.arange(90) // 3
+    y = np.eye(3)[(X[:, 0] + rng.gumbel(size=90)).reshape(-1, 3).argmax(axis=1)].ravel()
+    folds = [(np.arange(20), np.arange(20, 30))]
+    search = fm.ConditionalMaxentCV([1], cv=folds, scoring="roc_auc").fit(X, y, groups)
+    alone = fm.ConditionalMaxent().fit(X[:60], y[:60], groups[:60])
+    expected = roc_auc_score(y[60:], alone.predict_proba(X[60:], groups[60:]))
+    assert search.scores_.item() == pytest.approx(expected)
+
+
+def test_a_factor_may_name_a_feature_that_a_fold_lacks():
+    X = [{"rare": 1, "a": 1}, {"a": 0}] + [{"a": 1}, {"a": 2}] * 9
+    search = fm.ConditionalMaxentCV(2, penalty_factor={"rare": 2})
+    assert np.isfinite(search.fit(X, [1, 0] * 10, np.arange(20) // 2).scores_).all()

@@ -14,8 +14,8 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, cross_val_sc
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastmaxent as fm
-from fastmaxent.training import selection
 from fastmaxent.training.parameters import Parameters
+from fastmaxent.training.paths import selection
 from tests import data, reference
 
 CS = [0.01, 0.1, 1, 10]

@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmaxent.core.checks import checked_matrix
 from fastmaxent.model import layout
-from fastmaxent.training import screening
 from fastmaxent.training.driver import Status
-from fastmaxent.training.grid import grid_for
 from fastmaxent.training.losses.band import BandLoss
 from fastmaxent.training.losses.log import LogLoss
-from fastmaxent.training.merging import merged
 from fastmaxent.training.parameters import Parameters
-from fastmaxent.training.path import path
+from fastmaxent.training.paths import screening
+from fastmaxent.training.paths.grid import grid_for
+from fastmaxent.training.paths.merging import merged
+from fastmaxent.training.paths.path import path
 from fastmaxent.training.preparation import Task, prepare
 from fastmaxent.training.reduction import solve
 from tests import data, reference

@@ -16,14 +16,14 @@ from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Floats
 from fastmaxent.features.protocol import Recipe
 from fastmaxent.features.scales import values_of
-from fastmaxent.model.model import Model
 from fastmaxent.training import cholesky, plan, products
 from fastmaxent.training.design import Design, design_of
 from fastmaxent.training.driver import FULL_PRECISION, Status
-from fastmaxent.training.fit import Fit, featurised
+from fastmaxent.training.fit import Fit, featurised, result_of
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.penalty import strength_of
-from fastmaxent.training.reduction import Solution, solve
+from fastmaxent.training.penalties.elastic_net import strength_of
+from fastmaxent.training.preparation import Solution
+from fastmaxent.training.reduction import solve
 from fastmaxent.training.tasks import Statement, stated
 
 LARGEST_DENSE = 8_000  # rows or columns, whichever are fewer
@@ -46,10 +46,7 @@ def fit(X: Any, y: Any, sample_weight: Any, options: Options, features: Recipe |
             solution = _factorised(design, statement, options)
     if solution is None:
         solution = solve(checked, tasks, options, rows=rows, weights=weights, scaled=scaled)
-    described = statement.classes, matrix.n_columns, checked.names
-    numbers = solution.intercept, solution.weights, solution.column_map
-    model = Model(*described, *numbers, link=statement.link, features=fitted, prior=statement.prior)
-    return Fit(model, solution.status, solution.history)
+    return result_of(solution, statement, checked, fitted)
 
 
 def _repays_factorising(matrix: Matrix, width: int) -> bool:
@@ -91,12 +88,8 @@ def _factorised(design: Design, statement: Statement, options: Options) -> Solut
             break
     if not gap <= max(options.tol, FULL_PRECISION):
         return None
-    weights = weights if axes is None else axes @ weights
-    if design.centres is not None:
-        intercept = intercept - design.centres @ weights
-    if design.units is not None:
-        weights = weights / design.units[:, None]
-    return Solution(weights, intercept, design.column_map, Status.CONVERGED, history, None)
+    restored = design.restored(weights if axes is None else axes @ weights, intercept)
+    return Solution(*restored, design.column_map, Status.CONVERGED, history, None)
 
 
 def _excess(slopes: Floats, curvatures: Floats, strength: float) -> Floats:

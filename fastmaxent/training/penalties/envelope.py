@@ -13,8 +13,8 @@ import numpy as np
 
 from fastmaxent.core.types import Floats
 from fastmaxent.core.weights import Weights, as_array
+from fastmaxent.training.penalties.elastic_net import Bend, Penalty
 from fastmaxent.training.penalties.shaped import ShapedPenalty
-from fastmaxent.training.penalty import Bend, Penalty
 
 
 @dataclass(frozen=True, eq=False)

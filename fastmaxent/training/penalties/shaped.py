@@ -11,8 +11,8 @@ import numpy as np
 
 from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import SparseWeights, Weights, as_array, entries
+from fastmaxent.training.penalties.elastic_net import Bend, Conjugate, Penalty
 from fastmaxent.training.penalties.shape import Shape
-from fastmaxent.training.penalty import Bend, Conjugate, Penalty
 
 FREE_PULL = 1e300
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastmaxent.core import kernels
 from fastmaxent.core.types import Floats
 from fastmaxent.training import cholesky
-from fastmaxent.training.penalty import Penalty
+from fastmaxent.training.penalties.elastic_net import Penalty
 from fastmaxent.training.solvers.interior import interior_step
 
 TURNS, EASY_TURNS = 12, 4

@@ -10,7 +10,7 @@ import numpy as np
 from fastmaxent.core.columns import used_columns
 from fastmaxent.core.types import Floats, Integers
 from fastmaxent.core.weights import Weights, entries, from_entries
-from fastmaxent.training.penalty import Penalty
+from fastmaxent.training.penalties.elastic_net import Penalty
 from fastmaxent.training.problem import Problem
 from fastmaxent.training.solvers.transpose import transposed
 

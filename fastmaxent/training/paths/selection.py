@@ -15,9 +15,9 @@ from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.threads import Jobs
 from fastmaxent.core.types import Floats
 from fastmaxent.training.driver import Status
-from fastmaxent.training.grid import Grid, Span
 from fastmaxent.training.options import Options, Progress
-from fastmaxent.training.path import path
+from fastmaxent.training.paths.grid import Grid, Span
+from fastmaxent.training.paths.path import path
 from fastmaxent.training.preparation import Prepared, Solution
 from fastmaxent.training.progress import reporter
 

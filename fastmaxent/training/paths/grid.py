@@ -12,9 +12,9 @@ from fastmaxent.core.types import Floats
 from fastmaxent.training import products
 from fastmaxent.training.driver import Driver
 from fastmaxent.training.parameters import Parameters
+from fastmaxent.training.paths.screening import pulls_on
 from fastmaxent.training.preparation import Prepared
 from fastmaxent.training.problem import Point
-from fastmaxent.training.screening import pulls_on
 
 RIDGE_STEP, LASSO_STEP, MOST_STEPS = 2, math.sqrt(2), 100
 LEAST_RANGE = 100

@@ -10,17 +10,17 @@ from fastmaxent.core.groups import Groups, checked_groups
 from fastmaxent.core.types import Array, Floats
 from fastmaxent.features.protocol import FeatureMap, Recipe
 from fastmaxent.model.model import Model
-from fastmaxent.training.fit import Fit, featurised
+from fastmaxent.training.fit import Fit, featurised, result_of
 from fastmaxent.training.grouped import contrasts
 from fastmaxent.training.labels import checked_amounts, checked_offsets
 from fastmaxent.training.losses.candidates import CandidateLoss
 from fastmaxent.training.options import Options
+from fastmaxent.training.paths.study import Study
 from fastmaxent.training.preparation import Solution, Task
 from fastmaxent.training.reduction import solve
-from fastmaxent.training.study import Study
 from fastmaxent.training.tasks import Statement
 
-NO_CLASSES = np.empty(0, np.int64)
+STATEMENT = Statement(np.empty(0, np.int64), "candidates", [], None, np.empty(0), None)
 
 
 class Choices(NamedTuple):
@@ -57,7 +57,7 @@ class Choices(NamedTuple):
     def study(self, features: FeatureMap | None, checked: Checked) -> Study:
         """For paths, folds and summaries. It is to be solved under these choices' `options`."""
         task = self.task()
-        statement = Statement(NO_CLASSES, "candidates", [self.task], None, task.loss.costs, None)
+        statement = STATEMENT._replace(tasks=[self.task], weights=task.loss.costs)
         return Study(features, contrasts(checked, self.groups), statement, task)
 
 
@@ -97,13 +97,7 @@ def featurised_candidates(
 
 
 def fit_of(solution: Solution, checked: Checked, fitted: FeatureMap | None = None) -> Fit:
-    model = Model(
-        *(NO_CLASSES, checked.matrix.n_columns, checked.names),
-        *(solution.intercept, solution.weights, solution.column_map),
-        link="candidates",
-        features=fitted,
-    )
-    return Fit(model, solution.status, solution.history)
+    return result_of(solution, STATEMENT, checked, fitted)
 
 
 def checked_choices(y: Any, ids: Any, sample_weight: Any, offset: Any, n_rows: int) -> Choices:

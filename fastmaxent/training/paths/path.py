@@ -11,15 +11,15 @@ from fastmaxent.core.blas import single_threaded_blas
 from fastmaxent.core.weights import entries
 from fastmaxent.training.certificate import DualPoint, relative_gap
 from fastmaxent.training.driver import FULL_PRECISION, Outcome, Status
-from fastmaxent.training.extrapolation import along_line, within_span
 from fastmaxent.training.local import minimise
-from fastmaxent.training.merging import merged
 from fastmaxent.training.options import Options, Progress
+from fastmaxent.training.paths.extrapolation import along_line, within_span
+from fastmaxent.training.paths.merging import merged
+from fastmaxent.training.paths.screening import Screen
 from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.plan import plan
 from fastmaxent.training.preparation import Prepared, Solution
 from fastmaxent.training.problem import Point, Problem
-from fastmaxent.training.screening import Screen
 
 SPAN = 3  # the points that a guess under L2 mixes
 PROMISING = 0.1  # after a guess that missed by this share of `tol`, the next is worth a certificate

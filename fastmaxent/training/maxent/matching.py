@@ -12,9 +12,9 @@ from fastmaxent.core.types import Array, Floats
 from fastmaxent.core.weights import as_array
 from fastmaxent.model.model import Model
 from fastmaxent.training import products, scaling
-from fastmaxent.training.candidates import fit_of
 from fastmaxent.training.driver import Status
 from fastmaxent.training.losses.moments import MomentLoss
+from fastmaxent.training.maxent.candidates import fit_of
 from fastmaxent.training.options import Options, Progress
 from fastmaxent.training.preparation import Solution, Task
 from fastmaxent.training.reduction import solve

@@ -11,11 +11,11 @@ from fastmaxent.core.groups import Groups
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.types import Floats
 from fastmaxent.features.protocol import FeatureMap
-from fastmaxent.training.candidates import featurised_candidates, fit_of
 from fastmaxent.training.fit import Fit
 from fastmaxent.training.grouped import contrasts
 from fastmaxent.training.labels import checked_amounts
-from fastmaxent.training.matching import matched, means_of
+from fastmaxent.training.maxent.candidates import featurised_candidates, fit_of
+from fastmaxent.training.maxent.matching import matched, means_of
 from fastmaxent.training.options import Options
 
 

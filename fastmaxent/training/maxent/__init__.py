@@ -1,0 +1,1 @@
+"""States candidate sets, moments and soft labels as problems for the engine."""
