@@ -66,7 +66,7 @@ def stated(y: Any, sample_weight: Any, offset: Any, options: Options, n_rows: in
         n_pairs = n_classes * (n_classes - 1) // 2
         require_memory(PAIR_BYTES * n_pairs, f"Fitting {n_pairs:,} pairs of classes")
         tasks = [partial(pair, *classes) for classes in combinations(range(n_classes), 2)]
-    totals = np.bincount(labels, weights)
+    totals = np.bincount(labels, weights / weights.max())
     return Statement(targets.classes, link, tasks, targets.rows, weights, totals / totals.sum())
 
 

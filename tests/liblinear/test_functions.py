@@ -73,7 +73,8 @@ def test_models_and_predictions_agree(official, capsys, kind, flags):
 )
 def test_validation_returns_the_same(official, kind, flags):
     X, y = sample(kind, n_rows=20, n_columns=3)
-    arguments = y, abs(X), f"-q -e 1e-9 -v 20 {flags}"
+    is_filled = X.getnnz(axis=1) > 0  # an empty row is a tie, which LIBLINEAR's shuffle breaks
+    arguments = y[is_filled], abs(X[is_filled]), f"-q -e 1e-9 -v {is_filled.sum()} {flags}"
     assert liblinear.train(*arguments) == pytest.approx(official.train(*arguments), rel=1e-4)
 
 

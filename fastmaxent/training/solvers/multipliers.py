@@ -49,7 +49,7 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
         work, n_steps = 0.0, 0
         for step in islice(smooth_solver(part, reached, goal._replace(tol=tol)), MOST_STEPS):
             assert isinstance(step, Step)
-            reached, work, n_steps = step.point, work + step.work, n_steps + 1
+            reached, proof, work, n_steps = step.point, step.proof, work + step.work, n_steps + 1
             if (decrement := reached.objective - step.bound) <= tol * reached.objective:
                 break
 
@@ -65,7 +65,7 @@ def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> 
         estimate = reached.loss + point.penalty - decrement
         estimate += float(np.vdot(bend.gradient, as_array(reached.weights) - anchors))
         estimate = point.objective - abs(point.objective - estimate)
-        proof = reached.residuals.copy() if step.proof is None else step.proof
+        proof = reached.residuals.copy() if proof is None else proof
         bound = DualPoint(problem, proof).bound() if penalty else estimate
         gap = min(gap, relative_gap(point.objective, estimate if is_whole else bound))
         yield Step(point, bound, work + 4 * problem.matrix.work(problem.width), proof=proof)

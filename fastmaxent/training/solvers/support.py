@@ -46,7 +46,7 @@ def solve(solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterato
         n_rounds += 1
         has_a_say = is_kept & point.residuals.any(axis=1)
         is_kept = is_kept if n_rounds > FORGETFUL_ROUNDS else has_a_say
-        is_kept |= _near(problem, point, np.count_nonzero(has_a_say))
+        is_kept |= _near(problem, point, int(has_a_say.sum()))
         tol = min(tol / 2, missed / 10)
     yield from solver(problem, point, goal)
 
@@ -64,7 +64,7 @@ def _near(problem: Problem, point: Point, n_held: float = math.inf) -> Array:
     """The rows that are furthest inside the margin, or nearest to it: a few for each one held."""
     sizes = np.abs(problem.loss.evaluate(NEAR * point.scores)[1]).max(axis=1)
     sizes += np.abs(point.residuals).max(axis=1)
-    n_held = min(n_held, np.count_nonzero(point.residuals.any(axis=1)))
+    n_held = min(n_held, int(point.residuals.any(axis=1).sum()))
     size = min(int(GROWTH * n_held) + FEWEST, len(sizes))
     return sizes >= max(np.partition(sizes, -size)[-size], 1e-300)
 
