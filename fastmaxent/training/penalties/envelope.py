@@ -7,7 +7,7 @@ the given `forces`, w is z, and an optimum of the envelope is one of the penalty
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from fastmaxent.core.types import Floats
 from fastmaxent.core.weights import Weights, as_array
 from fastmaxent.training.penalties.elastic_net import Bend, Penalty
 from fastmaxent.training.penalties.shaped import ShapedPenalty
+
+BLOCK = 8_192  # weights at a time, so that the many temporaries stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Envelope(Penalty):
     give: Floats  # one number for each column
     forces: Floats
     damping: Floats  # added to the Hessian alone, for where the loss is flat
+    last: list[tuple[Floats, Floats, Bend]] = field(default_factory=list, init=False)
 
     @property
     def is_centred(self) -> bool:
@@ -32,7 +35,7 @@ class Envelope(Penalty):
 
     @property
     def is_piecewise(self) -> bool:
-        return True
+        return self.penalty.shape.is_kinked
 
     def value(self, weights: Weights) -> float:
         anchors, bend = self.anchored(as_array(weights))
@@ -42,10 +45,20 @@ class Envelope(Penalty):
         return self.anchored(weights)[1]
 
     def anchored(self, weights: Floats) -> tuple[Floats, Bend]:
-        """z, and the envelope's derivatives."""
-        penalty, shape, give = self.penalty, self.penalty.shape, self.give
+        """z, and the envelope's derivatives. A line search asks about the same weights again."""
+        if not self.last or self.last[0][0] is not weights:
+            step = max(1, BLOCK // weights.shape[1])
+            blocks = (slice(first, first + step) for first in range(0, len(weights), step))
+            parts = zip(*(self._anchored(weights[own], own) for own in blocks), strict=True)
+            anchors, *derivatives = map(np.concatenate, parts)
+            self.last[:] = [(weights, anchors, Bend(*derivatives))]
+        return self.last[0][1:]
+
+    def _anchored(self, weights: Floats, columns: slice) -> tuple[Floats, ...]:
+        penalty, give = self.penalty.take(columns), self.give[columns]
+        shape = penalty.shape
         l1, l2, power = penalty.l1 * shape.factors, penalty.l2 * shape.factors, shape.power
-        aims = weights + give * self.forces
+        aims = weights + give * self.forces[columns]
         open_aims = penalty.clipped(aims) if shape.is_grouped else aims
         lengths = shape.sizes(open_aims)
         sizes = _shrunk(lengths, give * l1 * power, 1 + give * l2, power)
@@ -58,12 +71,13 @@ class Envelope(Penalty):
         forces = np.where(is_stuck, (aims - anchors) / give, (secants + l2) * anchors)
         across, along = (c / (1 + give * c) for c in (secants + l2, (power - 1) * secants + l2))
         diagonal = (
-            np.where(is_stuck, 1 / give, across if shape.is_grouped else along) + self.damping
+            np.where(is_stuck, 1 / give, across if shape.is_grouped else along)
+            + self.damping[columns]
         )
         if not shape.is_grouped:
-            return anchors, Bend(forces, diagonal)
+            return anchors, forces, diagonal
         directions *= ~is_stuck
-        return anchors, Bend(forces, diagonal, (across - along) * directions, directions)
+        return anchors, forces, diagonal, (across - along) * directions, directions
 
 
 def _shrunk(lengths: Floats, a: Floats, b: Floats, power: float) -> Floats:
@@ -77,6 +91,6 @@ def _shrunk(lengths: Floats, a: Floats, b: Floats, power: float) -> Floats:
         first, second = np.exp(log_a + (power - 1) * logs - wanted), np.exp(log_b + logs - wanted)
         total = first + second
         logs -= (step := np.log(total) * total / ((power - 1) * first + second))
-        if np.abs(step).max(initial=0) < 1e-8:
+        if np.abs(step).max(initial=0) < 1e-7:  # the error left is about its square
             break
     return np.exp(logs) * (lengths > 0)

@@ -32,6 +32,11 @@ class Shape:
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
+    @property
+    def is_kinked(self) -> bool:
+        """A power well above one is smooth, where no bound cuts it off."""
+        return self.power < 1.2 or self.is_bounded
+
     @cached_property
     def is_cone(self) -> bool:
         """Whether allowed weights stay so when they are stretched."""

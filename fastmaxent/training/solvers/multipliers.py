@@ -22,7 +22,7 @@ from fastmaxent.training.solvers.newton import FEW_COLUMNS
 from fastmaxent.training.solvers.protocol import Goal, Solver, Step
 
 FIRST_SOFTNESS, LEAST_SOFTNESS, HARDENING = 3.0, 1e-5, 5  # a spring's give, against the loss's
-POWER_SOFTNESS = 0.03  # a power well above one has no kink to find
+POWER_SOFTNESS = 0.03  # where there is no kink to find
 DAMPING = 1e-3  # of the loss's curvature, while the gap is large
 MOST_STEPS, EASY_STEPS = 30, 8  # in a round
 NEAR = 0.8  # of l1: a column that pulls less sits a round out
@@ -31,7 +31,7 @@ NEAR = 0.8  # of l1: a column that pulls less sits a round out
 def solve(smooth_solver: Solver, problem: Problem, start: Point, goal: Goal) -> Iterator[Step]:
     penalty, gap = problem.penalty, 1.0
     assert isinstance(penalty, ShapedPenalty)
-    softness = FIRST_SOFTNESS if penalty.shape.power < 1.2 else POWER_SOFTNESS
+    softness = FIRST_SOFTNESS if penalty.shape.is_kinked else POWER_SOFTNESS
     weights, reached = as_array(start.weights).copy(), start
     gradient = problem.gradient(start.residuals)
     forces = -gradient * (weights != 0)
