@@ -82,6 +82,12 @@ class Matrix:
         affordable = max(1, int(self.work(width) / (3 * scratch + 1)))
         return Split(self.n_rows, self.work(width), min(self.n_threads, affordable))
 
+    def squared_lengths(self) -> Floats:
+        """Those of the rows."""
+        lengths = np.empty(self.n_rows)
+        self.split().map(partial(kernels.survey.survey, self, lengths))
+        return lengths
+
     def scores(self, weights: Weights, intercept: Floats) -> Floats:
         """self @ weights + intercept"""
         sparse = isinstance(weights, SparseWeights)

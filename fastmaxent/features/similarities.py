@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastmaxent.core import kernels
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.matrix import Matrix
 from fastmaxent.core.settings import Validated, within
@@ -80,14 +79,14 @@ class Similarities(Basis):
         values, described = values_of(chosen).astype(float), (matrix.n_columns, kernel, scales)
         if chosen.columns is None:
             table = np.ascontiguousarray(values.reshape(len(rows), -1).T)
-            return cls(*described, table, None, _squared_lengths(chosen))
+            return cls(*described, table, None, chosen.squared_lengths())
         order = np.argsort(chosen.columns, kind="stable")
         kept, firsts = np.unique(chosen.columns[order], return_index=True)
         bounds = np.append(firsts, [len(order)] * 2).astype(np.int64)  # the spare place is empty
         owners = _owners(chosen)[order].astype(np.int32)
         landmarks = SparseWeights(bounds, owners, values[order], len(rows))
         return cls(
-            *described, landmarks, ColumnMap(kept, matrix.n_columns), _squared_lengths(chosen)
+            *described, landmarks, ColumnMap(kept, matrix.n_columns), chosen.squared_lengths()
         )
 
     @property
@@ -102,7 +101,7 @@ class Similarities(Basis):
             placed = matrix if self.column_map is None else self.column_map.apply(matrix)
             dots = placed.scores(self.landmarks, np.zeros(self.n_terms))
         with np.errstate(all="ignore"):
-            values = self.kernel.of(dots, _squared_lengths(matrix), self.lengths).ravel()
+            values = self.kernel.of(dots, matrix.squared_lengths(), self.lengths).ravel()
         bounds = np.arange(matrix.n_rows + 1, dtype=np.int64) * self.n_terms
         return Matrix(bounds[:-1], bounds[1:], None, values, self.n_terms, len(values), 1)
 
@@ -162,9 +161,3 @@ def copied(matrix: Matrix, rows: Integers) -> Matrix:
 
 def _owners(matrix: Matrix) -> Integers:
     return np.arange(matrix.n_rows).repeat(matrix.stops - matrix.starts)
-
-
-def _squared_lengths(matrix: Matrix) -> Floats:
-    lengths = np.empty(matrix.n_rows)
-    kernels.survey.survey(matrix, lengths, 0, matrix.n_rows)
-    return lengths

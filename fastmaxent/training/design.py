@@ -67,7 +67,7 @@ def design_of(
         matrix = column_map.apply(matrix)
     if checked.may_repeat and _has_repeats(matrix):
         matrix = matrix.canonical()
-        lengths = products.squared_lengths(matrix)
+        lengths = matrix.squared_lengths()
     if rows is not None:
         matrix, lengths = matrix.take(rows), lengths[rows]
 
@@ -76,7 +76,7 @@ def design_of(
         chosen = None if options.standardize else scaled
         units = _units(matrix, weights / mean_weight, chosen, column_map)
         matrix = scaling.divided(matrix, units)
-        lengths = products.squared_lengths(matrix)
+        lengths = matrix.squared_lengths()
     shape = shape_of(options, checked, width, column_map, units)
     weakest = strength * (1 if shape is None else min(shape.factors.min(), 1))
     longest = math.sqrt(lengths.max())
@@ -85,7 +85,7 @@ def design_of(
             centres = scaling.centres_of(matrix)
         if centres is not None:
             matrix = scaling.centred(matrix, centres)
-            lengths = products.squared_lengths(matrix)
+            lengths = matrix.squared_lengths()
         if not strength:
             advice = "to fit without a penalty. Rescale the column, or set a finite C."
             scaling.refuse_vanishing(products.magnitudes(matrix), column_map, advice)

@@ -80,7 +80,7 @@ class Problem:
         if isinstance(columns, slice) or len(columns) == self.matrix.n_columns:
             return self
         matrix, penalty = self.matrix.select(columns), self.penalty.take(columns)
-        lengths = products.squared_lengths(matrix)
+        lengths = matrix.squared_lengths()
         return replace(self, matrix=matrix, penalty=penalty, squared_lengths=lengths)
 
     @cached_property

@@ -64,13 +64,6 @@ def magnitudes(matrix: Matrix) -> Floats:
     return moments(matrix, np.zeros(matrix.n_columns))[1]
 
 
-def squared_lengths(matrix: Matrix) -> Floats:
-    """Those of the rows."""
-    lengths = np.empty(matrix.n_rows)
-    matrix.split().map(partial(kernels.survey.survey, matrix, lengths))
-    return lengths
-
-
 def gram_work(matrix: Matrix, width: int) -> float:
     """The cost of `grams`, in non-zeros visited."""
     if matrix.is_dense:

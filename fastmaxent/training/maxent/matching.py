@@ -74,7 +74,7 @@ def _exactly(
     units[units == 0] = 1
     extended = _with_row(checked, wanted)
     scaled = scaling.divided(extended.matrix, units)
-    extended = replace(extended, matrix=scaled, squared_lengths=products.squared_lengths(scaled))
+    extended = replace(extended, matrix=scaled, squared_lengths=scaled.squared_lengths())
     options = replace(options, l1_ratio=0, penalty_factor=None, p_norm=None)
     earlier = None
     for C in FADING_CS:

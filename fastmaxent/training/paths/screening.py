@@ -15,7 +15,6 @@ import numpy as np
 from fastmaxent.core.columns import ColumnMap
 from fastmaxent.core.types import Array, Floats, Integers
 from fastmaxent.core.weights import entries, from_entries
-from fastmaxent.training import products
 from fastmaxent.training.certificate import DualPoint
 from fastmaxent.training.penalties.shaped import ShapedPenalty
 from fastmaxent.training.preparation import Prepared
@@ -123,7 +122,7 @@ def _narrowed(whole: Prepared, chosen: Integers) -> Prepared:
     """Its design has a column map, so its solutions hold no weights for the other columns."""
     design, n_columns = whole.design, whole.problem.matrix.n_columns
     matrix = whole.problem.matrix.select(chosen, n_spare=1)
-    lengths = products.squared_lengths(matrix)
+    lengths = matrix.squared_lengths()
     if design.column_map is None:
         column_map = ColumnMap(chosen.astype(np.int32), n_columns)
     else:
